@@ -1,0 +1,1 @@
+"""One function a command. These pick the method, and hold no mathematics."""

@@ -1,0 +1,1 @@
+"""What each command claims, and how that reduces to evaluations and refutations."""

@@ -1,0 +1,207 @@
+"""The cross-silo game."""
+
+from collections import Counter
+from fractions import Fraction
+from functools import cached_property
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from cpfl_opt.checker.games.base import (
+    COMMON_KEYS,
+    Game,
+    agent_columns,
+    common_step,
+    read_samples,
+    union_sums,
+)
+from cpfl_opt.checker.reading import ROUNDOFF, Bools, Floats, Members, array, rational, record, word
+from cpfl_opt.checker.reals import Real, add_up, ln
+from cpfl_opt.checker.work import Work, require
+
+_RULES = {
+    "satisfaction": ("log", "linear"),
+    "payoff": ("individual", "common", "transferable"),
+    "sharing": ("equal", "size", "accuracy", "shapley", "inverse-size"),
+}
+_PARAMETERS = ("theta", "lambda", "alpha", "beta")
+
+
+class Silo(Game):
+    def __init__(self, document: Any, work: Work) -> None:
+        record(document, "the instance", ["game", "agents", *_PARAMETERS], [*COMMON_KEYS, *_RULES])
+        agents = agent_columns(document["agents"], [], ["name", "samples", "budget"])
+        self.samples = read_samples(agents["samples"])
+        super().__init__(document, agents["name"], len(self.samples), work)
+        self.data = [self.samples[at] for at in range(self.size)]
+        self.theta, self.rate, self.alpha, self.beta = (_parameter(document[key], key) for key in _PARAMETERS)
+        self.satisfaction, self.payoff, self.sharing = (
+            word(document.get(key, known[0]), key, known) for key, known in _RULES.items()
+        )
+        budgets = array(agents["budget"], "the budgets", self.size)
+        self.budgets = [None if budget is None else _parameter(budget, "a budget") for budget in budgets]
+        require(
+            self.sharing not in ("accuracy", "shapley") or self.gain(Fraction(1)) > 0, "bills are undefined"
+        )
+        self.equal_bills = self.sharing == "equal" or len(set(self.data)) == 1
+        self._by_potential = (self.sharing, self.satisfaction) == ("shapley", "log") and not self.equal_bills
+
+    def choose_objective(self, objective: str) -> None:
+        self.objective = word(objective, "the objective", ("welfare", "satisfaction"))
+
+    def gain(self, samples: Fraction) -> Real:
+        grown = 1 + self.rate * samples
+        return self.theta * (ln(grown) if self.satisfaction == "log" and self.theta else grown)
+
+    def cost(self, size: int) -> Fraction:
+        return self.alpha * size**2 + self.beta * size
+
+    def terms(self, size: int) -> tuple[Fraction, Fraction]:
+        """A coalition's worth is the first times its gain, less the second."""
+        if self.objective == "satisfaction":
+            return Fraction(size, self.size), Fraction(0)
+        gains, costs = {"individual": (size, 1), "common": (size, size), "transferable": (1, 1)}[self.payoff]
+        return Fraction(gains), costs * self.cost(size)
+
+    def worth(self, members: Members) -> Real:
+        weight, charge = self.terms(len(members))
+        return self.gain(sum((self.data[at] for at in members), Fraction(0))) * weight - charge
+
+    def utilities(self, members: Members) -> list[Real]:
+        gain, size = self.gain(sum((self.data[at] for at in members), Fraction(0))), len(members)
+        if self.payoff == "individual":
+            return [gain - bill for bill in self.bills(members)]
+        return [(gain - self.cost(size)) * Fraction(1, size if self.payoff == "transferable" else 1)] * size
+
+    def bills(self, members: Members) -> list[Real]:
+        data = [self.data[at] for at in members]
+        stakes: list[Real]
+        if self.equal_bills:
+            stakes = [Fraction(1)] * len(data)
+        elif self.sharing == "shapley":
+            stakes = [self._shapley(data[at], data[:at] + data[at + 1 :]) for at in range(len(data))]
+        else:
+            stakes = [{"size": d, "inverse-size": 1 / d}.get(self.sharing) or self.gain(d) for d in data]
+        rate = self.cost(len(members)) / add_up(stakes)
+        return [stake * rate for stake in stakes]
+
+    def allows(self, members: Members) -> bool:
+        if self.caps is not None:
+            return all(len(members) <= self.caps[at] for at in members)
+        inside = np.isin(np.arange(self.size), members)[None]
+        if not self._by_potential or self.size <= 22:
+            bills, error = self.estimate_bills(inside)
+            if (bills + error <= self._budget_floats)[inside].all():
+                return True
+        pairs = zip(self.bills(members), (self.budgets[at] for at in members), strict=True)
+        return all(budget is None or bill <= budget for bill, budget in pairs)
+
+    @cached_property
+    def caps(self) -> list[int] | None:
+        """The largest size that each agent can afford, where budgets mean no more than that."""
+        if not self.equal_bills and any(budget is not None for budget in self.budgets):
+            return None
+        return [
+            self.size
+            if budget is None or self.alpha * self.size + self.beta <= budget
+            else max(0, (budget - self.beta) // self.alpha if self.alpha else 0)
+            for budget in self.budgets
+        ]
+
+    def step(self) -> Fraction:
+        if self.satisfaction == "log" and self.theta * self.rate:
+            return Fraction(0)
+        gains = [
+            self.theta * (self.satisfaction == "linear"),
+            *(self.theta * self.rate * d for d in self.data),
+        ]
+        return common_step([self.alpha, self.beta, *(gain * self.terms(1)[0] for gain in gains)])
+
+    @property
+    def relative_error(self) -> float:
+        """Covers sums of K positive terms, and a logarithm that is right to 8 units in the last place."""
+        return 8 * (self.size + 16) * ROUNDOFF
+
+    def estimate_gains(self, samples: Floats) -> Floats:
+        grown = float(self.rate) * samples
+        return float(self.theta) * (np.log1p(grown) if self.satisfaction == "log" else 1 + grown)
+
+    def estimate_bills(self, inside: Bools) -> tuple[Floats, Floats]:
+        """One coalition a row. The error also covers rounding a budget near the bill."""
+        d, sizes = self.samples.floats, inside.sum(axis=1, keepdims=True)
+        costs = float(self.alpha) * sizes**2 + float(self.beta) * sizes
+        if self._by_potential:
+            bits = 1 << np.arange(self.size)
+            masks, rate = (inside @ bits)[:, None], costs / self.estimate_gains(inside @ d)[:, None]
+            potential = self._potential[masks]
+            error = rate * potential * (self.size + 4) * self.relative_error
+            return rate * (potential - self._potential[masks & ~bits]), error
+        by_rule = {"size": d, "inverse-size": 1 / d, "accuracy": self.estimate_gains(d)}
+        linear_shapley = 1 / sizes + float(self.rate) * d
+        stakes = inside * (1.0 if self.equal_bills else by_rule.get(self.sharing, linear_shapley))
+        bills = stakes / stakes.sum(axis=1, keepdims=True) * costs
+        return bills, bills * self.relative_error
+
+    def estimate(self, rows: Bools, columns: Bools) -> tuple[Floats, Floats]:
+        sizes = np.add.outer(rows.sum(axis=1), columns.sum(axis=1))
+        weights, charges = np.array([self.terms(size) for size in range(self.size + 1)], dtype=np.float64).T
+        gains = weights[sizes] * self.estimate_gains(union_sums(rows, columns, self.samples.floats))
+        if self.caps is not None:
+            caps = [np.where(side, self.caps, self.size).min(axis=1) for side in (rows, columns)]
+            barred = sizes > np.minimum.outer(*caps)
+        else:
+            inside = (rows[:, None] | columns).reshape(-1, self.size)
+            bills, error = self.estimate_bills(inside)
+            barred = (inside & (bills - error > self._budget_floats)).any(axis=1).reshape(sizes.shape)
+        return np.where(barred, np.nan, gains - charges[sizes]), (
+            gains + charges[sizes]
+        ) * self.relative_error
+
+    def interchangeable(self, first: int, second: int) -> bool:
+        limits = self.caps or self.budgets
+        return self.data[first] == self.data[second] and limits[first] == limits[second]
+
+    def canonical(self) -> list[Any]:
+        rules = [self.satisfaction, self.payoff, self.sharing]
+        return [self.theta, self.rate, self.alpha, self.beta, *rules, self.data, self.budgets]
+
+    def _shapley(self, own: Fraction, others: list[Fraction]) -> Real:
+        if self.satisfaction == "linear":  # whoever comes first brings theta
+            return self.theta / (len(others) + 1) + self.theta * self.rate * own
+        before = Counter([(0, Fraction(0))])
+        for other in others:
+            before += Counter({(size + 1, data + other): ways for (size, data), ways in before.items()})
+            self.work.hold(len(before), "terms of a Shapley value", 1 << 17)
+        return add_up(
+            (self.gain(data + own) - self.gain(data))
+            * Fraction(ways, (len(others) + 1) * comb(len(others), size))
+            for (size, data), ways in before.items()
+        )
+
+    @cached_property
+    def _budget_floats(self) -> Floats:
+        return np.array([np.inf if budget is None else float(budget) for budget in self.budgets])
+
+    @cached_property
+    def _potential(self) -> Floats:
+        """|C| P(C) = gain(C) + sum of P(C without j), and i's Shapley value is P(C) - P(C without i)."""
+        self.work.hold(1 << self.size, "Shapley potentials", 1 << 22)
+        pooled = np.zeros(1)
+        for d in self.samples.floats:
+            pooled = np.concatenate([pooled, pooled + d])
+        potential, masks = self.estimate_gains(pooled), np.arange(len(pooled))
+        for size in range(1, self.size + 1):
+            self.work.tick()
+            layer = masks[np.bitwise_count(masks) == size]
+            for bit in 1 << np.arange(self.size):
+                holding = layer[layer & bit != 0]
+                potential[holding] += potential[holding ^ bit]
+            potential[layer] /= size
+        return potential
+
+
+def _parameter(given: Any, what: str) -> Fraction:
+    number = rational(given, what, 1e50)
+    require(number == 0 or number >= 0.99e-50, f"{what} must be 0 or at least 1e-50")
+    return number

@@ -1,0 +1,78 @@
+"""The Bound rule's arithmetic: multipliers on the rows, and the reduced costs that they give.
+
+A partition of the region has `direction * worth <= total - (sum of its coalitions' reduced costs)`.
+"""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+from cpfl_opt.checker.games.base import Game, whole_numbers
+from cpfl_opt.checker.reading import Members, array, integer, rational
+from cpfl_opt.checker.reals import Real
+from cpfl_opt.checker.region import Region
+from cpfl_opt.checker.work import require
+
+
+@dataclass(frozen=True)
+class Pricing:
+    game: Game
+    region: Region
+    direction: int
+    """1 seeks the best partition, -1 the worst, and 0 any at all."""
+    prices: list[Fraction]
+    count_prices: dict[int, Fraction]
+    """For a size m, what every coalition with m members or more pays."""
+    twins: list[Members]
+    """Classes of interchangeable agents. Only coalitions with the first so many of each need be listed."""
+
+    @classmethod
+    def read(cls, step: Any, game: Game, region: Region, direction: int, twins: list[Members]) -> "Pricing":
+        given = array(step["prices"], "the prices", game.size) if "prices" in step else [0] * game.size
+        prices = [rational(price, "a price", 1e306) for price in given]
+        require(all(prices[at] == prices[c[0]] for c in twins for at in c), "twins have different prices")
+        counts = step.get("count_prices", {})
+        require(isinstance(counts, dict), "count_prices must be an object")
+        sizes = [int(key) if key[:9].isdecimal() and len(key) < 10 else None for key in counts]
+        count_prices = {
+            integer(size, "a size in count_prices", 1, game.size): rational(price, "a price", 1e306)
+            for size, price in zip(sizes, counts.values(), strict=True)
+        }
+        return cls(game, region, direction, prices, count_prices, twins)
+
+    @cached_property
+    def total(self) -> Fraction:
+        """Each count is taken at the end of its range that is worse for the bound."""
+        counted = (
+            max(price * end for end in self.region.count_range(m)) for m, price in self.count_prices.items()
+        )
+        tops, under = self._whole_prices
+        return sum(counted, Fraction(sum(tops), under))
+
+    @cached_property
+    def size_prices(self) -> list[Fraction]:
+        """What a coalition of each size from 0 to K pays beyond its members' prices."""
+        return list(
+            accumulate(self.count_prices.get(size, Fraction(0)) for size in range(self.game.size + 1))
+        )
+
+    def reduced_cost(self, members: Members, worth: Real) -> Real:
+        tops, under = self._whole_prices
+        paid = Fraction(sum(tops[at] for at in members), under) + self.size_prices[len(members)]
+        return paid - worth * self.direction if self.direction else paid
+
+    def raised_to(self, total: Fraction) -> "Pricing":
+        """Spread spare room over the agents. Any prices are valid, and higher ones are easier to screen."""
+        spare = (total - self.total) / self.game.size
+        if spare <= 0:
+            return self
+        # Rounded down to 40 bits, which keeps the prices short.
+        tick = Fraction(2) ** (spare.numerator.bit_length() - spare.denominator.bit_length() - 40)
+        spare = spare // tick * tick
+        return replace(self, prices=[price + spare for price in self.prices])
+
+    @cached_property
+    def _whole_prices(self) -> tuple[list[int], int]:
+        return whole_numbers(self.prices, self.game.work)

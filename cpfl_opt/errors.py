@@ -1,0 +1,40 @@
+"""The errors that callers may catch."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the place and the cause."""
+
+
+class Stopped(Exception):
+    """A limit ended a search. Public functions turn this into an undecided result."""
+
+
+def quoted(text: object) -> str:
+    """Users' text as a message may show it: short, and with control characters escaped."""
+    shown = str(text)
+    return repr(shown if len(shown) <= 60 else shown[:57] + "...")
+
+
+def unknown(what: str, given: object, known: Iterable[str]) -> InputError:
+    """The error for a word that is not among the known ones, suggesting the nearest."""
+    options = {option.casefold(): option for option in known}
+    nearest = get_close_matches(str(given)[:200].casefold(), options, n=1) if len(options) <= 5000 else []
+    if nearest:
+        hint = f"; did you mean {quoted(options[nearest[0]])}?"
+    elif len(options) <= 16:
+        hint = f"; choose from {', '.join(map(quoted, options.values()))}"
+    else:
+        hint = ""
+    return InputError(f"unknown {what} {quoted(given)}{hint}")
+
+
+def choice(what: str, given: object, known: Iterable[str]) -> str:
+    """The known word that `given` spells, in any letter case."""
+    options = list(known)
+    word = str(given).strip().casefold().replace("_", "-")
+    if word not in options:
+        raise unknown(what, given, options)
+    return word

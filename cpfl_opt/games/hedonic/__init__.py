@@ -1,0 +1,1 @@
+"""The hedonic game: agents pool their data to estimate their own means."""

@@ -1,0 +1,1 @@
+"""The cross-silo game: organisations pool their data and split a bill."""

@@ -1,0 +1,1 @@
+"""Exact numbers, the HiGHS adapter and compilation."""

@@ -1,0 +1,1 @@
+"""Finding the best partition, and the prices that prove it."""

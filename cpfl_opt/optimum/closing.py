@@ -1,0 +1,135 @@
+"""Closing the gap that feasible prices leave.
+
+A partition is worth the prices' sum less its coalitions' reduced costs, none of which is negative. So only
+coalitions whose reduced cost is within the gap can improve on the best partition.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+
+import numpy as np
+
+from cpfl_opt.errors import Stopped
+from cpfl_opt.games.partition import Partition
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.reals import float_above, total
+from cpfl_opt.optimum.columns import Listing, Prices
+from cpfl_opt.optimum.cover import Covers, TooManyNearTies
+from cpfl_opt.optimum.level import Level
+from cpfl_opt.optimum.problem import MOST_TIES, Finding
+
+_LIST_SIZES = [1 << power for power in range(9, 24, 2)]
+_NOISE = 1e-10
+"""A gap below this share of the prices may be mere rounding. It steers the effort, never the answer."""
+_FEW_NEAR_TIES = 3000
+_MOST_LEVELS = 80
+_MOST_LEVELS_WITH_LOGARITHMS = 3
+"""Without a step between worths, no precision can tell a tie from a near-tie."""
+
+
+class Closing:
+    def __init__(self, finding: Finding, level: Level, prices: Prices, limit: Limit) -> None:
+        self._finding, self._level, self._prices, self._limit = finding, level, prices, limit
+        self._ceiling = level.bound(prices)
+        self._proof = level.proof("exhaust", prices)
+        self._noise = _NOISE * (float(np.abs(prices.agents).sum()) + abs(prices.coalition) + 1e-180)
+
+    def run(self) -> Level | None:
+        """Finish the finding, or return a finer level where rounding hides the gap."""
+        try:
+            self._improve()
+        except TooManyNearTies:
+            budget = self._budget(ties=True)
+            listing = self._list(_LIST_SIZES[-1], budget)
+            if listing.horizon < budget:
+                raise self._too_many() from None
+            return self._level.finer(self._prices, listing.masks, budget, self._limit)
+        if self._finding.problem.ties and self._finding.worth is not None:
+            self._list_ties()
+        return None
+
+    def _improve(self) -> None:
+        """Search ever longer lists until one holds all that can matter."""
+        finding = self._finding
+        for size in _LIST_SIZES:
+            if self._budget() < 0:
+                break
+            listing = self._list(size, self._budget())
+            # Coalitions that tie with the horizon make covers too; they are merely not all listed.
+            covers = self._covers(listing, min(self._budget(), max(listing.horizon, self._noise)))
+            if (cover := covers.cheapest()) is not None:
+                self._offer(covers, cover)
+            elif 0 < listing.horizon < self._budget():
+                finding.tighten(self._ceiling - self._level.unit * Fraction(listing.horizon), self._proof)
+            if self._budget() <= listing.horizon:
+                self._settle_near_ties(listing)
+                break
+            if finding.settled and not finding.problem.ties:
+                return
+            if self._may_refine():
+                raise TooManyNearTies
+        else:
+            raise self._too_many()
+        finding.close(self._proof)
+
+    def _settle_near_ties(self, listing: Listing) -> None:
+        most_moves = _FEW_NEAR_TIES if self._may_refine() else np.inf
+        while self._finding.worth is not None and self._budget() >= 0:
+            covers = self._covers(listing, self._budget())
+            better = next(covers.reaching(self._finding.worth, True, self._level.worth, most_moves), None)
+            if better is None:
+                return
+            self._offer(covers, better)
+
+    def _list_ties(self) -> None:
+        finding, budget = self._finding, self._budget(ties=True)
+        assert finding.worth is not None
+        for size in _LIST_SIZES:
+            listing = self._list(size, budget)
+            covers = self._covers(listing, budget)
+            tied = covers.reaching(finding.worth, False, self._level.worth)
+            partitions = (
+                partition for cover in tied for partition in self._partitions(covers, cover, MOST_TIES + 1)
+            )
+            finding.ties = []
+            for partition in islice(partitions, MOST_TIES + 1):
+                self._limit.check()
+                finding.ties.append(partition)
+            if len(finding.ties) > MOST_TIES:
+                return
+            if budget <= listing.horizon:
+                finding.all_ties = True
+                return
+        raise self._too_many()
+
+    def _budget(self, ties: bool = False) -> float:
+        """What a cover's reduced costs may add up to, if it is to beat or tie with the best partition."""
+        if self._finding.worth is None:
+            return np.inf
+        budget = (self._ceiling - self._finding.worth - (0 if ties else self._level.step)) / self._level.unit
+        return -1.0 if budget < 0 else float_above(budget) if budget < 10**305 else np.inf
+
+    def _may_refine(self) -> bool:
+        most = _MOST_LEVELS if self._level.step else _MOST_LEVELS_WITH_LOGARITHMS
+        return len(self._level.earlier) < most and self._budget() < self._noise
+
+    def _list(self, size: int, budget: float) -> Listing:
+        listing = self._level.columns.cheapest(self._prices, size, budget, self._limit)
+        self._limit.report(self._finding.describe(f"covering with {len(listing.masks):,} coalitions"))
+        return listing
+
+    def _covers(self, listing: Listing, budget: float) -> Covers:
+        # Costs that are only rounding count as 0, or the search would rank the covers by them.
+        costs = np.where(listing.costs < self._noise / 1000, 0, listing.costs)
+        return Covers(listing.masks, costs, budget, self._level.classes, self._level.coalitions, self._limit)
+
+    def _partitions(self, covers: Covers, cover: list[int], most: int) -> Iterator[Partition]:
+        names = self._finding.problem.game.names
+        return (Partition.from_members(names, coalitions) for coalitions in covers.partitions(cover, most))
+
+    def _offer(self, covers: Covers, cover: list[int]) -> None:
+        self._finding.offer(next(self._partitions(covers, cover, 1)), total(map(self._level.worth, cover)))
+
+    def _too_many(self) -> Stopped:
+        return Stopped(f"more than {_LIST_SIZES[-1]:,} coalitions lie within the gap")
