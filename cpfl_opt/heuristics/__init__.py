@@ -1,0 +1,1 @@
+"""The published algorithms and ours, one a file."""
