@@ -1,0 +1,6 @@
+"""python -m cpfl_opt"""
+
+from cpfl_opt.cli.main import run
+
+if __name__ == "__main__":
+    run()

@@ -1,0 +1,43 @@
+"""Find the best partition, with a proof."""
+
+from argparse import ArgumentParser, Namespace
+
+from cpfl_opt.api.methods import METHODS
+from cpfl_opt.api.solving import solve
+from cpfl_opt.cli import options, output
+from cpfl_opt.errors import InputError
+from cpfl_opt.games.game import Game
+
+_KEYWORDS = ("objective", "stable", "worst", "all", "coalitions", "start", "gap", "method", "solver")
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_instance(parser)
+    add = parser.add_argument
+    add("--objective", help="welfare (default), or for a silo game satisfaction")
+    add("--stable", metavar="CONCEPTS", help="only partitions that meet all these, such as core,individual")
+    add("--worst", action="store_true", default=None, help="the worst such partition instead of the best")
+    add("--all", action="store_true", default=None, help="list every tie")
+    add("--coalitions", type=int, metavar="M", help="demand exactly so many coalitions")
+    add("--start", metavar="PARTITION", help='a partition to improve on: "a,b|c,d" or a file')
+    add("--gap", help="the relative gap that counts as optimal")
+    add("--method", help=f"force one of: {', '.join(METHODS)}")
+    add("--solver", metavar="NAME", help="use this Pyomo solver, and take its word")
+    options.add_time_limit(parser)
+    options.add_json(parser)
+    options.add_certificate(parser)
+    options.add_output(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    if arguments.solver is not None and arguments.certificate is not None:
+        raise InputError("an outside solver's word gives no certificate: drop --solver or --certificate")
+    game = options.read_instance(arguments)
+    output.prepare(arguments, game)
+    keywords = options.given(arguments, *_KEYWORDS, "time_limit")
+    if arguments.start is not None and isinstance(game, Game):
+        keywords["start"] = options.partition_of(game, arguments.start, arguments)
+    with output.progress() as progress:
+        solution = solve(game, progress=progress, **keywords)
+    output.deliver(solution, arguments, game, getattr(solution, "partition", None))
+    return output.solution_code(solution)

@@ -1,0 +1,111 @@
+"""Partitions as text and as files."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.files.documents import parse_one
+from cpfl_opt.files.rows import Rows
+from cpfl_opt.files.sources import STANDARD_INPUT, Location, kind_of, located, opened
+from cpfl_opt.files.tables import Layout, rows_in
+from cpfl_opt.files.writing import open_text
+from cpfl_opt.games.game import Game
+from cpfl_opt.games.hedonic.game import Hedonic
+from cpfl_opt.games.partition import Partition
+
+_FILE_NAME = re.compile(r".*\.(json|csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
+_NOT_TEXT_IN_A_SPREADSHEET = re.compile(
+    r"[\s=+\-@'\uff1d\uff0b\uff0d\uff20].*|(?![1-9]\d{0,14}$|0$)[$(.]?\d[\d\s.,:/%)eE+-]*|true|false",
+    re.IGNORECASE | re.DOTALL,
+)
+"""Formulas, and what would be rewritten as a number, date or truth value. Whole numbers survive."""
+
+
+def read_partition(game: Game, given: Location) -> Partition:
+    """From "a,b|c,d", or a file: JSON lists, a result or certificate, or a table with name and coalition."""
+    if isinstance(given, str) and not _names_a_file(game, given):
+        return game.partition(parse_one(given.encode()) if given.startswith("[[") else given)
+    with opened(given) as stream:
+        return game.partition(_in_stream(game, stream))
+
+
+def write_partition(path: Location, game: Game, partition: Partition) -> None:
+    """One agent a row: its name, its coalition from 1, its outcome there, and its outcome alone."""
+    outcomes = np.empty(game.size)
+    for members in partition.coalitions:
+        outcomes[list(members)] = [game.sense * float(utility) for utility in game.utilities(members)]
+    names = [spreadsheet_text(name) for name in game.names]
+    # A spreadsheet takes UTF-8 for a local code page unless a byte-order mark tells it.
+    with open_text(path, "utf-8" if all(map(str.isascii, names)) else "utf-8-sig") as stream:
+        writer = csv.writer(stream, "excel-tab" if Path(path).suffix.lower() == ".tsv" else "excel")
+        writer.writerow(("name", "coalition", "outcome", "outcome_alone"))
+        labels = (partition.labels + 1).tolist()
+        writer.writerows(zip(names, labels, (outcomes + 0.0).tolist(), _outcomes_alone(game), strict=True))
+
+
+def spreadsheet_text(text: str) -> str:
+    """Users' text for a CSV cell: with an apostrophe before it if a spreadsheet would run or rewrite it."""
+    return "'" + text if _NOT_TEXT_IN_A_SPREADSHEET.fullmatch(text) else text
+
+
+def _outcomes_alone(game: Game) -> Iterable[float | None]:
+    """None for an agent that cannot stay alone."""
+    known: dict[Any, float] = {}
+    for at in range(game.size):
+        # Alone, only the samples decide a hedonic agent's error, and there may be millions of agents.
+        trait = game.samples[at] if isinstance(game, Hedonic) and not game.exact_samples.typed else at
+        if game.restricted and not game.forms((at,)):
+            yield None
+            continue
+        if trait not in known:
+            known[trait] = game.sense * float(game.utilities((at,))[0]) + 0.0
+        yield known[trait]
+
+
+def _names_a_file(game: Game, text: str) -> bool:
+    if game.size == 1 and text == game.names[0]:
+        return False
+    spelt_out = "," in text or "|" in text
+    return (
+        text == STANDARD_INPUT or os.path.exists(text) or (not spelt_out and bool(_FILE_NAME.fullmatch(text)))
+    )
+
+
+def _in_stream(game: Game, stream: BinaryIO) -> Any:
+    if kind_of(stream) == "json":
+        return _in_document(game, parse_one(stream.read()))
+    return _in_rows(game, rows_in(stream, Layout(("name", "coalition"))))
+
+
+def _in_document(game: Game, document: Any) -> Any:
+    if not isinstance(document, Mapping) or document.keys() == set(game.names):
+        return document
+    result = document.get("result", document)
+    if isinstance(result, Mapping) and "optimum" in result and "partition" not in result:
+        raise InputError("this result holds several partitions; save the one that you mean as a JSON list")
+    for part in (result, document.get("query")):
+        if isinstance(part, Mapping) and part.get("partition") is not None:
+            return part["partition"]
+    raise InputError("it holds no partition")
+
+
+def _in_rows(game: Game, rows: Rows) -> Partition:
+    names, labels = rows.column("name"), rows.filled(rows.column("coalition")).tolist()
+    escaped = {text: name for name in game.names if (text := spreadsheet_text(name)) != name}
+    known = set(game.names)
+    first_row: dict[str, int] = {}
+    coalitions: dict[str, list[int]] = {}
+    for row, cell in enumerate(rows.columns[names].tolist()):
+        name = escaped.get(cell) or (cell if cell in known else escaped.get(cell.strip(), cell.strip()))
+        if name not in known or first_row.setdefault(name, row) != row:
+            with located(rows.place(row)):
+                game.names.position(name)
+                raise InputError(f"{quoted(name)} is repeated from {rows.place(first_row[name])}")
+        coalitions.setdefault(labels[row], []).append(game.names.position(name))
+    return Partition.from_members(game.names, coalitions.values())

@@ -1,0 +1,169 @@
+"""A table of rows, whatever it came from: columns by name, and numbers whose errors name the row."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cpfl_opt.errors import InputError, quoted, unknown
+from cpfl_opt.files.numerals import Notation, groups_thousands, proven_marks
+from cpfl_opt.files.sources import located
+from cpfl_opt.numerics.arrays import Floats, Ints
+from cpfl_opt.numerics.decimals import LARGEST, rational
+
+Texts = np.ndarray[Any, Any]
+TEXT = np.dtypes.StringDType()
+
+_SAMPLED_ROWS = 1000
+_TOTAL = re.compile(
+    r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totaux|sum|summe|somme|suma|gesamt|insgesamt"
+    r"|gesamtergebnis|итого|合计|合計|总计)( général| general)?\W*(\(.*\))?",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"(all|overall|mean|average|avg|totals?\W.*|.*\Wtotal)\W*", re.IGNORECASE)
+
+
+def heading(text: str) -> str:
+    """A column's name without regard to letter case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]+", "", text.casefold())
+
+
+class Rows:
+    """Cells as text under a header. Columns are counted from 0, and so are the rows below the header."""
+
+    def __init__(
+        self,
+        header: Sequence[str],
+        columns: Sequence[Texts],
+        row_numbers: Ints,
+        usual_mark: str | None = ".",
+        stated_mark: str | None = None,
+    ) -> None:
+        """`usual_mark` is the decimal mark to assume if no cell proves one; `stated_mark` is the user's."""
+        self.header = [name.strip() for name in header]
+        self.columns = columns
+        self.row_numbers = row_numbers
+        """As a spreadsheet shows them."""
+        self._usual_mark, self._stated_mark = usual_mark, stated_mark
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def find(self, name: str) -> int | None:
+        """The column of that name, in any letter case, or None."""
+        found = [at for at, own in enumerate(self.header) if heading(own) == heading(name)]
+        exact = [at for at in found if self.header[at] == name]
+        if len(found) > 1 and (len(exact) != 1 or len(name) > 1):  # x and X may well differ
+            raise InputError(f"the column {quoted(name)} occurs {len(found)} times")
+        return (exact or found)[0] if found else None
+
+    def column(self, name: str) -> int:
+        if (found := self.find(name)) is None:
+            raise unknown("column", name, filter(None, self.header))
+        return found
+
+    def place(self, row: int, column: int | None = None) -> str:
+        where = f"row {self.row_numbers[row]}"
+        return where if column is None else f"{where}, column {quoted(self.header[column])}"
+
+    def texts(self, column: int) -> Texts:
+        """The cells without surrounding space."""
+        return np.strings.strip(self.columns[column])
+
+    def filled(self, column: int) -> Texts:
+        """`texts`, none of which may be blank."""
+        cells = self.texts(column)
+        for row in np.flatnonzero(cells == "")[:1]:
+            raise InputError(f"{self.place(row, column)} is blank")
+        return cells
+
+    def floats(self, column: int) -> Floats:
+        """The nearest floats. Every cell must hold a finite number."""
+        return self._parsed(column, self.filled(column))[1]
+
+    def numbers(self, column: int) -> np.ndarray[Any, Any]:
+        """The exact numbers: floats if their shortest decimals say them, else floats and texts mixed."""
+        cells, floats = self._parsed(column, self.filled(column))
+        # Decimals of up to 15 digits survive the trip through a normal float.
+        doubtful = (np.strings.str_len(cells) > 15) | (np.strings.find(cells, "/") >= 0)
+        tiny = np.flatnonzero(np.abs(floats) < 1e-300)
+        doubtful[tiny] |= np.strings.strip(cells[tiny], "+-0.") != ""
+        rows = np.flatnonzero(doubtful)
+        pairs = zip(cells[rows].tolist(), floats[rows].tolist(), strict=True)
+        typed = rows[np.array([text != repr(near) for text, near in pairs], dtype=np.bool_)]
+        if not len(typed):
+            return floats
+        mixed = floats.astype(object)
+        mixed[typed] = cells[typed].astype(object)
+        return mixed
+
+    def where(self, rows: Ints) -> "Rows":
+        """Some of the rows, read as all are."""
+        columns = [column[rows] for column in self.columns]
+        part = Rows(self.header, columns, self.row_numbers[rows], self._usual_mark, self._stated_mark)
+        part._table_marks = self._table_marks
+        return part
+
+    def refuse_totals(self, names: int | None) -> None:
+        """Refuse a row of totals, which would pass for an agent. `names` is the column of names."""
+        labels = self.texts(names or 0)
+        worded = np.flatnonzero(np.strings.isalpha(labels.astype("U2")))
+        suspects = [(row, labels[row]) for row in worded[_matches(_TOTAL, labels[worded].tolist())][:1]]
+        last = [column[-1].strip() for column in (self.columns if names is None else [labels])]
+        suspects += [(-1, cell) for cell in last if _TOTAL.fullmatch(cell) or _SUMMARY.fullmatch(cell)]
+        for row, cell in suspects:
+            raise InputError(
+                f"{self.place(row)}: {quoted(cell)} looks like a totals row; "
+                "delete it, or rename it if it is an agent"
+            )
+
+    @cached_property
+    def _table_marks(self) -> set[str]:
+        count = min(_SAMPLED_ROWS, 1 + 20 * _SAMPLED_ROWS // len(self.columns))
+        return proven_marks(cell.strip() for column in self.columns for cell in column[:count].tolist())
+
+    def _mark(self, cells: Iterable[str]) -> str | None:
+        marks = {self._stated_mark} if self._stated_mark else proven_marks(cells) or self._table_marks
+        return None if len(marks) > 1 else next(iter(marks), self._usual_mark)
+
+    def _parsed(self, column: int, cells: Texts) -> tuple[Texts, Floats]:
+        """The cells in plain notation, and their floats."""
+        mark = self._mark(cells[:_SAMPLED_ROWS].tolist())
+        other_signs = {".": ",", ",": ".", None: ".,"}[mark]
+        if not any((np.strings.find(cells, sign) >= 0).any() for sign in other_signs):
+            plain = np.strings.replace(cells, ",", ".") if mark == "," else cells
+            try:
+                floats = plain.astype(np.float64)
+            except ValueError:
+                pass  # a fraction, a separator or a mistake
+            else:
+                for row in np.flatnonzero(~(np.abs(floats) < LARGEST))[:1]:
+                    rational(plain[row], self.place(row, column))
+                return plain, floats
+        return self._parsed_one_by_one(column, cells.tolist())
+
+    def _parsed_one_by_one(self, column: int, cells: list[str]) -> tuple[Texts, Floats]:
+        mark = self._mark(cells)
+        notation = Notation(
+            mark, mark is not None and (bool(self._stated_mark) or groups_thousands(cells, mark))
+        )
+        plain, floats = [], []
+        for row, cell in enumerate(cells):
+            try:
+                text = notation.plain(cell)
+                near = float(text)
+            except ValueError:
+                near = np.nan
+            if not abs(near) < LARGEST:
+                with located(self.place(row, column)):
+                    text = notation.plain(cell)
+                near = float(rational(text, self.place(row, column)))
+            plain.append(text)
+            floats.append(near)
+        return np.array(plain, dtype=TEXT), np.array(floats, dtype=np.float64)
+
+
+def _matches(pattern: re.Pattern[str], texts: list[str]) -> Ints:
+    return np.flatnonzero(np.fromiter(map(pattern.fullmatch, texts), dtype=np.bool_, count=len(texts)))

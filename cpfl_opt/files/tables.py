@@ -1,0 +1,202 @@
+"""Finding the table in a text file, a workbook or a data frame."""
+
+import csv
+import io
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from cpfl_opt.errors import InputError, choice, quoted, unknown
+from cpfl_opt.files.numerals import MARKS
+from cpfl_opt.files.rows import TEXT, Rows, Texts, heading
+from cpfl_opt.files.sources import Location, decoded, kind_of, opened
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 100
+"""Rows."""
+_BLOCK = 500
+"""Rows held as Python lists at a time: few enough to stay in the cache and spare the garbage collector."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to find and read a table."""
+
+    expected: Collection[str]
+    """Columns that it may have. The header is the row that names most of them."""
+    sheet: str | int | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    @property
+    def mark(self) -> str | None:
+        return None if self.decimal is None else MARKS[choice("decimal mark", self.decimal, MARKS)]
+
+
+def read_rows(source: Location, layout: Layout) -> Rows:
+    """The table in a CSV, TSV or workbook file. Use it within `located(source)`, so errors name the file."""
+    with opened(source) as stream:
+        return rows_in(stream, layout)
+
+
+def rows_in(stream: BinaryIO, layout: Layout) -> Rows:
+    kind = kind_of(stream)
+    if kind == "workbook":
+        return _workbook_rows(stream, layout)
+    if kind != "text":
+        raise InputError("expected a CSV, TSV or xlsx table")
+    if layout.sheet is not None:
+        raise InputError("--sheet needs a workbook, and this is text")
+    return _text_rows(decoded(stream.read(), layout.encoding).encode(errors="replace"), layout)
+
+
+def frame_rows(frame: Any, layout: Layout) -> Rows:
+    """A pandas data frame. A named index counts as a column, and an index of text as the names."""
+    header = [str(name) for name in frame.columns]
+    columns = [_series_texts(frame.iloc[:, at]) for at in range(len(header))]
+    index_name = frame.index.name or ("name" if frame.index.inferred_type == "string" else None)
+    if index_name is not None and heading(str(index_name)) not in map(heading, header):
+        header, columns = [str(index_name), *header], [_series_texts(frame.index), *columns]
+    if not len(frame) or not header:
+        raise InputError("the data frame is empty")
+    return Rows(header, columns, np.arange(1, len(frame) + 1), ".", layout.mark)
+
+
+def _series_texts(series: Any) -> Texts:
+    entries = series.to_numpy()
+    texts = np.array(list(map(_cell_text, entries if entries.dtype.kind == "f" else series)), dtype=TEXT)
+    texts[np.asarray(series.isna())] = ""
+    return texts
+
+
+def _cell_text(cell: Any) -> str:
+    """A spreadsheet holds the name 7 as the float 7.0."""
+    text = str(cell)
+    return text.removesuffix(".0") if isinstance(cell, float | np.floating) else text
+
+
+def _text_rows(data: bytes, layout: Layout) -> Rows:
+    def split(delimiter: str, strict: bool = False) -> Any:
+        lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    try:
+        found = {sign: _header(split(sign), layout) for sign in _DELIMITERS}
+        if (
+            not any(header.known for header in found.values())
+            and (spaced := _header(split(" "), layout)).known
+        ):
+            found = {" ": spaced}
+    except csv.Error as error:
+        raise InputError(f"it is not a table: {error}; is a quotation mark left open?") from None
+    delimiter = max(found, key=lambda sign: found[sign].rank)
+    header = found[delimiter]
+    if header.width == 1 and layout.mark == ",":
+        delimiter = ";"
+    reader = split(delimiter, strict=True)
+    try:
+        return _collect(reader, header.row, None if delimiter == ";" else ".", layout)
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}; check the quotation marks up to here") from None
+
+
+@dataclass(frozen=True)
+class _Header:
+    known: int
+    row: int
+    width: int
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """Without a known column, the first of the widest rows is taken, so that a message can list it."""
+        return (self.known, -self.row, self.width) if self.known else (0, self.width, -self.row)
+
+
+def _header(rows: Iterable[Sequence[str]], layout: Layout) -> _Header:
+    expected = set(map(heading, layout.expected))
+    headers = [
+        _Header(len(expected.intersection(map(heading, cells[:1000]))), row, sum(map(bool, cells)))
+        for row, cells in enumerate(islice(rows, _HEADER_WITHIN))
+    ]
+    return max(headers, key=lambda header: header.rank, default=_Header(0, 0, 0))
+
+
+def _collect(rows: Iterator[list[str]], header_row: int, usual_mark: str | None, layout: Layout) -> Rows:
+    header = next(islice(rows, header_row, None), [])
+    while header and not header[-1].strip():
+        header.pop()
+    blocks, numbers, first = [], [], header_row + 2
+    while block := list(islice(rows, _BLOCK)):
+        kept = np.arange(len(block))
+        if set(map(len, block)) != {len(header)} or not all(map(str.strip, map("".join, block))):
+            kept, block = _tidied(block, header, first), block
+            block, count = [(block[at] + [""] * len(header))[: len(header)] for at in kept], len(block)
+        else:
+            count = len(block)
+        if block:
+            blocks.append(np.array(block, dtype=TEXT))
+            numbers.append(first + kept)
+        first += count
+    if not blocks:
+        raise InputError("there are no rows below the header" if header else "it is empty")
+    return Rows(header, list(np.concatenate(blocks).T), np.concatenate(numbers), usual_mark, layout.mark)
+
+
+def _tidied(block: list[list[str]], header: list[str], first: int) -> Any:
+    """Which rows hold data. None may have cells that the header does not name."""
+    kept = []
+    for at, cells in enumerate(block):
+        if "".join(cells[len(header) :]).strip():
+            raise InputError(
+                f"row {first + at} has more cells than the header's {len(header)}; "
+                "a name or number with a comma in it needs quotation marks"
+            )
+        is_comment = cells and cells[0].startswith("#") and not "".join(cells[1:]).strip()
+        if "".join(cells).strip(" \t\x1a") and not is_comment:
+            kept.append(at)
+    return np.array(kept, dtype=np.int64)
+
+
+def _workbook_rows(stream: BinaryIO, layout: Layout) -> Rows:
+    import python_calamine as calamine
+
+    def cells(name: str, count: int | None = None) -> Iterator[list[str]]:
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=count)
+        return (list(map(_cell_text, row)) for row in rows)
+
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(stream)
+        shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
+        names = shown or book.sheet_names
+        if layout.sheet is not None:
+            names = [_named_sheet(book.sheet_names, str(layout.sheet))]
+        name, header = _best_sheet(names, lambda name: _header(cells(name, _HEADER_WITHIN), layout))
+        return _collect(cells(name), header.row, ".", layout)
+    except calamine.CalamineError as error:
+        raise InputError(f"it cannot be read as a workbook: {error}") from None
+
+
+def _named_sheet(names: list[str], wanted: str) -> str:
+    known = {str(at + 1): name for at, name in enumerate(names)} | {name.casefold(): name for name in names}
+    if wanted.casefold() not in known:
+        raise unknown("sheet", wanted, names)
+    return known[wanted.casefold()]
+
+
+def _best_sheet(names: list[str], header_of: Callable[[str], _Header]) -> tuple[str, _Header]:
+    """The first of the sheets that name the most expected columns."""
+    headers = {name: header_of(name) for name in names}
+    if not headers:
+        raise InputError("the workbook has no sheets")
+    best = max(headers, key=lambda name: (headers[name].known, headers[name].width > 0))
+    if others := [
+        name for name in headers if name != best and headers[name].known == headers[best].known > 0
+    ]:
+        warnings.warn(
+            f"read the sheet {quoted(best)}; --sheet picks another, such as {quoted(others[0])}", stacklevel=2
+        )
+    return best, headers[best]

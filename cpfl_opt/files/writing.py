@@ -1,0 +1,117 @@
+"""Writing files whole or not at all."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from cpfl_opt.errors import InputError
+from cpfl_opt.files.sources import Location
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
+
+
+def check_destinations(outputs: Iterable[Location], inputs: Iterable[Location] = ()) -> None:
+    """Refuse outputs that cannot be written, or that are an input or each other."""
+    taken = [(source, "an input") for source in inputs if os.path.isfile(source)]
+    for path in outputs:
+        if _is_stream(path):
+            continue
+        for other, role in taken:
+            if _same_file(path, other):
+                raise InputError(f"{path}: it is also {role}, which would be overwritten")
+        with _reported(path), _workshop(_target(path)):
+            taken.append((path, "another output"))
+
+
+@contextmanager
+def replacing(path: Location) -> Iterator[Path]:
+    """A temporary path with the same name, whose file takes the place of `path` once the block succeeds."""
+    with _reported(path):
+        if _is_stream(path):
+            with tempfile.TemporaryDirectory() as folder:
+                yield (draft := Path(folder, Path(path).name))
+                _pour(draft, path)
+            return
+        target = _target(path)
+        with _workshop(target) as folder:
+            yield (draft := Path(folder, Path(path).name))
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+
+
+@contextmanager
+def open_text(path: Location, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """`open(path, "w")` through `replacing`, with line ends left as they are written."""
+    with replacing(path) as draft, draft.open("w", encoding=encoding, errors="replace", newline="") as stream:
+        yield stream
+
+
+def write_text(path: Location, text: str) -> None:
+    with open_text(path) as stream:
+        stream.write(text)
+
+
+def write_json(path: Location, document: Any) -> None:
+    write_text(path, json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n")
+
+
+@contextmanager
+def _reported(path: Location) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def _is_stream(path: Location) -> bool:
+    """Whether this is a device or a pipe, which must be written in place."""
+    if os.fspath(path) in (*_STANDARD_OUTPUT, "/dev/stderr"):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _pour(draft: Path, path: Location) -> None:
+    with draft.open("rb") as content:
+        if os.fspath(path) in _STANDARD_OUTPUT:
+            sys.stdout.flush()
+            shutil.copyfileobj(content, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        else:
+            with open(path, "ab") as stream:
+                shutil.copyfileobj(content, stream)
+
+
+def _target(path: Location) -> Path:
+    """The file to replace: a symbolic link stays one."""
+    if not os.fspath(path):
+        raise InputError("an output's file name is empty")
+    target = Path(os.path.realpath(path))
+    if target.is_dir() or os.fspath(path).endswith(os.sep):
+        raise InputError(f"{path}: cannot be written: it names a folder")
+    if not target.parent.is_dir():
+        raise InputError(f"{path}: cannot be written: its folder does not exist")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"{path}: cannot be written: it is read-only")
+    return target
+
+
+def _workshop(target: Path) -> "tempfile.TemporaryDirectory[str]":
+    """A folder beside the target, since only a rename within one file system is atomic."""
+    return tempfile.TemporaryDirectory(prefix=".cpfl-opt-", dir=target.parent)
+
+
+def _same_file(first: Location, second: Location) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second)
+    return os.path.realpath(first) == os.path.realpath(second)
