@@ -1,0 +1,1 @@
+"""The size-profile method, for games whose worths depend on a size and a sum of samples."""
