@@ -143,7 +143,7 @@ class Solution(Readable):
         return "\n".join(lines)
 
     def _as_value(self, worth: "Exact | None") -> "Exact | None":
-        return None if worth is None else worth * self.game.sense
+        return None if worth is None else worth * self.finding.problem.sense
 
 
 def _rounded(number: "Exact | None") -> float | None:

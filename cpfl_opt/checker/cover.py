@@ -96,7 +96,7 @@ class Cover:
         return layers
 
     def _moves(self, states: Any, spent: Any) -> Iterator[tuple[Any, ...]]:
-        """In batches: the pivot and its columns; then each move's state, column, rest, cost and total cost."""
+        """In batches: the pivot, its columns, and each move's state, column, rest, cost and total."""
         order = np.argsort(spent, kind="stable")
         states, spent = states[order], spent[order]
         for pivot, group, masks, costs in self._groups:

@@ -155,7 +155,7 @@ class Game(ABC):
     # Optional knowledge, which makes solvers faster.
 
     def twins(self) -> list[Members]:
-        """The agents in classes, such that swapping two of one class changes no coalition's worth."""
+        """The agents in classes, such that swapping two of one class changes no worth and no outcome."""
         classes: dict[Hashable, list[int]] = {}
         for at, trait in enumerate(self._traits()):
             classes.setdefault((trait, tuple(self._groups_of.get(at, ()))), []).append(at)

@@ -35,8 +35,8 @@ class Level:
     """The prices of the coarser levels, each of which narrowed the list."""
 
     @classmethod
-    def of(cls, game: Game, coalitions: int | None, limit: Limit) -> "Level":
-        classes = game.twins()
+    def of(cls, game: Game, coalitions: int | None, limit: Limit, merge_twins: bool = True) -> "Level":
+        classes = game.twins() if merge_twins else [(at,) for at in range(game.size)]
         columns: Columns
         if (listed := game.listed()) is None:
             grid = Grid(classes)

@@ -30,12 +30,21 @@ class Problem:
     gap: Fraction = Fraction(0)
     ties: bool = False
     """Whether every optimal partition is wanted."""
+    stable: tuple[str, ...] = ()
+    """The concepts that an admissible partition satisfies. Only the stable search and solvers read this."""
+    direction: int = 1
+    """-1 seeks the worst stable partition. A finding's figures are worths times this."""
+
+    @property
+    def sense(self) -> int:
+        """A finding's figure times this is a value."""
+        return self.game.sense * self.direction
 
     def relative_gap(self, worth: Exact, bound: Exact) -> Exact:
         """|worth - bound| over their larger magnitude, once what all candidates share is taken out."""
         if worth == bound:
             return Fraction(0)
-        shared = self.game.shared_worth(self.coalitions or 0)
+        shared = self.direction * self.game.shared_worth(self.coalitions or 0)
         return magnitude(bound - worth) / max(magnitude(worth - shared), magnitude(bound - shared))
 
 
@@ -51,13 +60,16 @@ class Finding:
     infeasible: bool = False
     proof: Callable[[], list[Step]] | None = None
     """Builds the steps that prove `bound`, or `infeasible`. Called only when a certificate is wanted."""
+    stability: Callable[[], dict[str, Any]] | None = None
+    """Builds each concept's evidence that `partition` is stable."""
     ties: list[Partition] = field(default_factory=list)
     all_ties: bool = False
     """Whether `ties` holds every optimal partition, which `proof` then shows too."""
 
     def offer(self, partition: Partition, worth: "Exact | None" = None) -> bool:
         """Keep an admissible partition if it beats the best so far."""
-        worth = self.problem.game.partition_worth(partition) if worth is None else worth
+        if worth is None:
+            worth = self.problem.game.partition_worth(partition) * self.problem.direction
         if self.worth is not None and worth <= self.worth:
             return False
         self.partition, self.worth = partition, worth
@@ -90,7 +102,7 @@ class Finding:
     def describe(self, activity: str) -> str:
         """A line of progress."""
         figures = {"best": self.worth, "bound": self.bound}
-        sense = self.problem.game.sense
+        sense = self.problem.sense
         return ", ".join(
             [activity, *(f"{k} {sense * float(x):.10g}" for k, x in figures.items() if x is not None)]
         )
