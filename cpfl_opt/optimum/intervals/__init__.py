@@ -1,0 +1,1 @@
+"""The optimum in one dimension, where coalitions can be taken as intervals."""
