@@ -1,0 +1,1 @@
+"""Stability concepts, witnesses, and the search among stable partitions."""

@@ -1,0 +1,220 @@
+"""Everything that decides stability in a small game, worked out once and then looked up.
+
+Coalitions are masks. A *family* of coalitions is an integer whose bit T is set if the coalition T is in it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from cpfl_opt.games.game import Game
+from cpfl_opt.games.grid import members_of, membership
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Ints, slack
+from cpfl_opt.numerics.reals import Exact, sign, total
+
+Masks = Sequence[int]
+
+
+def submasks(mask: int) -> Iterator[int]:
+    """The proper subsets that are not empty."""
+    part = mask
+    while part := (part - 1) & mask:
+        yield part
+
+
+def _family(chosen: Bools) -> int:
+    return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
+
+
+class Tables:
+    """`holds` for partitions given as masks. Set `limit` before each use."""
+
+    def __init__(self, game: Game, limit: Limit) -> None:
+        self.game, self.limit = game, limit
+        self._everyone = (1 << game.size) - 1
+        self._members = [members_of(mask) for mask in range(self._everyone + 1)]
+        self._inside = membership(np.arange(self._everyone + 1), game.size)
+        self._forms = [bool(members) and self._can_form(members) for members in self._members]
+        self._formable = _family(np.array(self._forms))
+        self._utilities = cache(lambda mask: game.utilities(self._members[mask]))
+        self._worth: Callable[[int], Exact] = cache(lambda mask: game.worth(self._members[mask]))
+        self._rough_worth: Callable[[int], float] = cache(lambda mask: float(self._worth(mask)))
+        self._opinions = cache(self._find_opinions)
+        self._within = cache(lambda mask: _family(np.arange(self._everyone + 1) & ~mask == 0))
+        self._best_parts = cache(self._find_best_parts)
+        self._superadditive = cache(self._find_superadditive)
+
+    def holds(self, partition: Masks, concept: str) -> bool:
+        match concept:
+            case "rational" | "nash" | "individual" | "contractual":
+                return not any(self._can_leave(home, partition, concept) for home in partition)
+            case "in-coalition-core":
+                return not any(self._blockers([mask]) & self._within(mask) for mask in partition)
+            case "core":
+                return not self._common(partition, 1)
+            case "strict-core":
+                return not self._blockers(partition)
+            case "perfect":
+                return not any(self._opinions(mask)[2] for mask in partition)
+            case "pareto":
+                return not self._can_rearrange(partition)
+            case "dhp":
+                return all(len(self._best_parts(mask)) == 1 for mask in partition) and not any(
+                    self._beats([union], [mask for mask in partition if mask & union])
+                    for union in self._unions(partition)
+                )
+            case "dhp-pareto":
+                blockers = self._blockers(partition)
+                return not blockers or not (
+                    any(blockers >> union & 1 for union in self._unions(partition))
+                    or any(self._can_rearrange([mask]) for mask in partition)
+                )
+        ties = concept == "strict-dc"
+        return all(self._superadditive(mask, ties) for mask in partition) and not any(
+            self._beats([crossing], pieces, ties)
+            for crossing in range(3, self._everyone + 1)
+            if len(pieces := [mask & crossing for mask in partition if mask & crossing]) > 1
+        )
+
+    def _can_form(self, members: tuple[int, ...]) -> bool:
+        self.limit.check()
+        return not self.game.restricted or self.game.forms(members)
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """By agent and mask: 1 for its worst coalitions, then 2, ... 0 if it is outside or none can form."""
+        masks = np.flatnonzero(self._forms)
+        inside = self._inside[masks]
+        low, high = self.game.utility_bounds(inside)
+        ranks = np.zeros((self.game.size, len(self._forms)), dtype=np.int64)
+        for agent in range(self.game.size):
+            rows = np.flatnonzero(inside[:, agent])
+            rows = rows[np.argsort(low[rows, agent])]
+            clear = low[rows[1:], agent] > np.maximum.accumulate(high[rows[:-1], agent])
+            ends = [0, *(np.flatnonzero(clear) + 1).tolist(), len(rows)]
+            ordered = masks[rows].tolist()
+            runs = (run for a, b in pairwise(ends) for run in self._equal_runs(agent, ordered[a:b]))
+            for rank, run in enumerate(runs, start=1):
+                ranks[agent, run] = rank
+        return ranks
+
+    @cached_property
+    def _rank_lists(self) -> list[list[int]]:
+        return list(self.ranks.tolist())
+
+    def _equal_runs(self, agent: int, masks: list[int]) -> list[list[int]]:
+        """Coalitions that floats cannot order, grouped by the agent's exact utility, worst first."""
+        if len(masks) < 2:
+            return [masks]
+        utility = {}
+        for mask in masks:
+            self.limit.check()
+            utility[mask] = self._utilities(mask)[self._members[mask].index(agent)]
+        masks = sorted(masks, key=utility.__getitem__)
+        runs = [masks[:1]]
+        for before, mask in pairwise(masks):
+            if utility[before] != utility[mask]:
+                runs.append([])
+            runs[-1].append(mask)
+        return runs
+
+    def _find_opinions(self, home: int) -> tuple[int, int, int]:
+        """Three families: those of `home` who take part all agree; they all gain; one of them gains."""
+        members = list(self._members[home])
+        change = self.ranks[members] - self.ranks[members, home][:, None]
+        absent = ~self._inside[:, members].T
+        agree, gain = (absent | (change >= 0)).all(axis=0), (absent | (change > 0)).all(axis=0)
+        return _family(agree), _family(gain), _family((change > 0).any(axis=0))
+
+    def _common(self, homes: Masks, opinion: int) -> int:
+        family = self._formable
+        for home in homes:
+            family &= self._opinions(home)[opinion]
+        return family
+
+    def _blockers(self, homes: Masks) -> int:
+        """The family in which all agree and one gains."""
+        gainful = 0
+        for home in homes:
+            gainful |= self._opinions(home)[2]
+        return gainful & self._common(homes, 0)
+
+    def _can_leave(self, home: int, partition: Masks, concept: str) -> bool:
+        targets = [0] if concept == "rational" else [0, *partition]
+        for mover in self._members[home]:
+            rank, bit = self._rank_lists[mover], 1 << mover
+            if concept == "contractual" and not self._agree(home ^ bit, home, home ^ bit):
+                continue
+            for target in targets:
+                if rank[target | bit] > rank[home] and (
+                    concept == "nash" or self._agree(target, target, target | bit)
+                ):
+                    return True
+        return False
+
+    def _agree(self, agents: int, old: int, new: int) -> bool:
+        return all(self._rank_lists[at][new] >= self._rank_lists[at][old] for at in self._members[agents])
+
+    def _can_rearrange(self, homes: Masks) -> bool:
+        """Whether their agents have a partition in which all agree and one gains."""
+        agents = sum(homes)
+        blockers = self._blockers(homes) & self._within(agents)
+        if not blockers:
+            return False
+        agreeable = self._common(homes, 0)
+        failed = set()
+
+        def covers(left: int, family: int) -> bool:
+            family &= self._within(left)
+            while family:
+                part = family.bit_length() - 1
+                family ^= 1 << part
+                rest = left ^ part
+                if not rest:
+                    return True
+                if rest not in failed:
+                    # Masks from the highest agent's bit upwards are the coalitions that hold this agent.
+                    first = 1 << (rest.bit_length() - 1)
+                    if covers(rest, agreeable >> first << first):
+                        return True
+                    failed.add(rest)
+            return False
+
+        return covers(agents, blockers)
+
+    @staticmethod
+    def _unions(partition: Masks) -> list[int]:
+        unions = [0]
+        for mask in partition:
+            unions += [union | mask for union in unions]
+        return [union for union in unions if union and union not in partition]
+
+    def _beats(self, new: Masks, old: Masks, ties: bool = False) -> bool:
+        """Whether `new` can form and is worth more than `old`, or with `ties` as much."""
+        if not all(self._forms[mask] for mask in new):
+            return False
+        if not all(self._forms[mask] for mask in old):
+            return True
+        terms = [*map(self._rough_worth, new), *(-self._rough_worth(mask) for mask in old)]
+        if abs(rough := sum(terms)) > slack(len(terms)) * sum(map(abs, terms)) + UNDERFLOW:
+            return rough > 0
+        return sign(total(map(self._worth, new)) - total(map(self._worth, old))) >= (0 if ties else 1)
+
+    def _find_best_parts(self, mask: int) -> tuple[int, ...]:
+        """A best partition of these agents: the set itself unless a split beats it; () if there is none."""
+        self.limit.check()
+        best: tuple[int, ...] = (mask,) if self._forms[mask] else ()
+        for part in submasks(mask):
+            if part > mask ^ part and self._forms[part] and (rest := self._best_parts(mask ^ part)):
+                best = (part, *rest) if not best or self._beats((part, *rest), best) else best
+        return best
+
+    def _find_superadditive(self, mask: int, ties: bool) -> bool:
+        self.limit.check()
+        smaller = (mask ^ (1 << at) for at in self._members[mask])
+        return all(self._superadditive(part, ties) for part in smaller) and not any(
+            self._beats([part, mask ^ part], [mask], ties) for part in submasks(mask) if part > mask ^ part
+        )
