@@ -1,0 +1,1 @@
+"""The hedonic game with a continuum of agents."""

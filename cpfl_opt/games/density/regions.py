@@ -1,0 +1,171 @@
+"""A partition of a density, and reading one."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cpfl_opt.errors import InputError, choice, quoted
+from cpfl_opt.games.density.components import LARGEST
+from cpfl_opt.games.density.game import Density
+from cpfl_opt.games.density.plane import cell_integrals
+from cpfl_opt.games.density.sampling import BATCHES
+from cpfl_opt.games.samples import is_list
+from cpfl_opt.numerics.arrays import Floats
+from cpfl_opt.numerics.clustering import group_sums, nearest
+from cpfl_opt.numerics.decimals import Decimals
+
+_KINDS = ("boundaries", "sites", "centroids")
+_NOISE = 1e-14
+"""The share of the mass that rounding can leave in an empty cell of the plane."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Regions:
+    """Intervals between `boundaries` on the line, and otherwise the points nearest each of the `sites`.
+
+    Build one with `between` or `around`, which leave out regions that hold no agents.
+    """
+
+    game: Density
+    centroids: Floats
+    """One number a region on the line, and otherwise one row."""
+    masses: Floats
+    distortions: Floats
+    boundaries: Floats | None = None
+    """One fewer than the regions."""
+    sites: Floats | None = None
+    """They equal the centroids once an algorithm has converged."""
+    standard_error: float = 0.0
+    """Of the value, where that is estimated by sampling."""
+
+    @classmethod
+    def between(cls, game: Density, boundaries: Floats) -> "Regions":
+        cells = game.line.cells(boundaries)
+        filled = cells.log_mass > -np.inf
+        masses = game.samples * cells.mass[filled]
+        kept = boundaries[np.flatnonzero(filled)[:-1]]
+        return cls(game, cells.mean[filled], masses, masses * cells.variance[filled], kept)
+
+    @classmethod
+    def around(cls, game: Density, sites: Floats) -> "Regions":
+        if game.dimension == 1:
+            ascending = np.unique(sites)
+            return cls.between(game, (ascending[:-1] + ascending[1:]) / 2)
+        sites = sites[np.sort(np.unique(sites, axis=0, return_index=True)[1])]
+        mass, first, second, error = (_integrated if game.integrable else _sampled)(game, sites)
+        filled = mass > _NOISE
+        mass, sites = mass[filled], sites[filled]
+        offsets = first[filled] / mass[:, None]
+        distortions = np.maximum(second[filled] - mass * (offsets**2).sum(axis=1), 0)
+        total = game.samples
+        return cls(game, sites + offsets, total * mass, total * distortions, None, sites, total * error)
+
+    @classmethod
+    def read(cls, game: Density, given: Any, bare: str = "boundaries") -> "Regions":
+        """From a result, {"boundaries": ...}, {"centroids": ...}, text such as "centroids: 0,0|1,1", or
+        numbers alone, which on the line mean what `bare` says. Every region must hold agents."""
+        kind, numbers = read_points(given, game.dimension, bare if game.dimension == 1 else "centroids")
+        count = len(numbers) + (kind == "boundaries")
+        if not 1 <= count <= game.most_coalitions:
+            raise InputError(f"a partition needs from 1 to {game.most_coalitions:,} regions, not {count:,}")
+        if kind == "boundaries" and (np.diff(numbers[:, 0]) <= 0).any():
+            raise InputError("the boundaries must ascend")
+        regions = cls.between(game, numbers[:, 0]) if kind == "boundaries" else cls.around(game, numbers)
+        if len(regions) < count:
+            raise InputError(f"these {kind} make {count} regions, but only {len(regions)} hold any agents")
+        return regions
+
+    def __len__(self) -> int:
+        return len(self.masses)
+
+    @property
+    def distortion(self) -> float:
+        return float(self.distortions.sum())
+
+    @property
+    def value(self) -> float:
+        """The social error."""
+        return self.game.social_error(len(self), self.distortion)
+
+    def to_dict(self) -> dict[str, Any]:
+        arrays = {"centroids": self.centroids, "boundaries": self.boundaries, "sites": self.sites}
+        return {
+            "value": self.value,
+            **({} if self.game.integrable else {"standard_error": self.standard_error}),
+            "distortion": self.distortion,
+            **{key: array.tolist() for key, array in arrays.items() if array is not None},
+            "masses": self.masses.tolist(),
+        }
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """A table with one region a row, header first."""
+        columns: dict[str, Any] = {"#": range(1, len(self) + 1)}
+        if self.boundaries is None:
+            centroids = [", ".join(f"{x:.6g}" for x in centroid) for centroid in self.centroids]
+        else:
+            centroids, cuts = self.centroids.tolist(), self.boundaries.tolist()
+            columns |= {"from": [-np.inf, *cuts], "to": [*cuts, np.inf]}
+        columns |= {"samples": self.masses.tolist(), "distortion": self.distortions.tolist()}
+        return [(*columns, "centroid"), *zip(*columns.values(), centroids, strict=True)]
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} region{'s' * (len(self) > 1)} with social error {self.value:.10g}>"
+
+
+def read_points(given: Any, dimension: int, bare: str) -> tuple[str, Floats]:
+    """What the given numbers are, and the numbers with one point a row."""
+    given = getattr(given, "regions", given)
+    if isinstance(given, str):
+        given = _parsed(given, dimension, bare)
+    elif hasattr(given, "centroids"):
+        given = {kind: getattr(given, kind, None) for kind in _KINDS}
+    kind = bare
+    if isinstance(given, Mapping):
+        result = given["result"] if isinstance(given.get("result"), Mapping) else given
+        kind = next((kind for kind in _KINDS if result.get(kind) is not None), "")
+        if not kind:
+            raise InputError("a partition of a density needs 'boundaries' or 'centroids'")
+        given = result[kind]
+    if kind == "boundaries" and dimension > 1:
+        raise InputError("boundaries need a density in one dimension; give centroids")
+    numbers = Decimals.read(
+        given if is_list(given) else [given], lambda at: f"each of the {kind}", LARGEST
+    ).floats
+    if numbers.ndim == 1 and (dimension == 1 or len(numbers) == dimension):
+        numbers = numbers.reshape(-1, dimension)
+    if numbers.ndim != 2 or numbers.shape[1] != dimension:
+        raise InputError(f"each of the {kind} needs {dimension} coordinate{'s' * (dimension > 1)}")
+    return kind, numbers
+
+
+def _parsed(text: str, dimension: int, bare: str) -> Any:
+    if text.lstrip().startswith(("[", "{")):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise InputError(f"{quoted(text)} is not valid JSON") from None
+    word, _, numbers = text.replace("=", ":").rpartition(":")
+    kind = choice("kind of points", word, _KINDS) if word else bare
+    points = [point.split(",") for point in numbers.split("|")] if numbers.strip() else []
+    if dimension > 1 and any(len(point) != dimension for point in points):
+        raise InputError(f"each of the {kind} needs {dimension} coordinates, with '|' between points")
+    return {kind: points if dimension > 1 else [number for point in points for number in point]}
+
+
+def _integrated(game: Density, sites: Floats) -> tuple[Floats, Floats, Floats, float]:
+    parts = zip(*(cell_integrals(component, sites) for component in game.components), strict=True)
+    mass, first, second = (np.tensordot(game.shares, part, 1) for part in parts)
+    return mass, first, second, 0.0
+
+
+def _sampled(game: Density, sites: Floats) -> tuple[Floats, Floats, Floats, float]:
+    points, weights, batches = game.cloud
+    labels = nearest(points, sites)
+    offsets = points - sites[labels]
+    squares = weights * np.einsum("ij,ij->i", offsets, offsets)
+    error = float(np.bincount(batches, squares).std(ddof=1)) * BATCHES**0.5
+    mass, first = group_sums(offsets, weights, labels, len(sites))
+    return mass, first, np.bincount(labels, squares, len(sites)).astype(np.float64), error
