@@ -45,6 +45,23 @@ class Partition(Sequence[list[str]]):
         return cls(names, np.array(labels, dtype=np.int64))
 
     @classmethod
+    def from_runs(cls, names: Names, order: Ints | None, cuts: Ints) -> "Partition":
+        """From the runs between cuts 0, ..., K in an order of the agents, by default the instance's."""
+        partition = cls.__new__(cls)
+        numbers = np.arange(len(cuts) - 1)
+        if order is None:
+            labels = np.repeat(numbers, np.diff(cuts))
+        else:
+            firsts, labels = np.minimum.reduceat(order, cuts[:-1]), np.empty_like(order)
+            leads = np.zeros(len(order), np.bool_)
+            leads[firsts] = True
+            labels[np.flatnonzero(leads)] = numbers
+            labels[order] = np.repeat(labels[firsts], np.diff(cuts))
+        labels.flags.writeable = False
+        partition.names, partition.labels, partition._count, partition.runs = names, labels, len(numbers), (order, cuts)
+        return partition
+
+    @classmethod
     def from_labels(cls, names: Names, labels: Any) -> "Partition":
         """From one label for each agent; agents with equal labels share a coalition."""
         array = np.asarray(labels)
@@ -78,6 +95,11 @@ class Partition(Sequence[list[str]]):
         if parts and not any(isinstance(part, Iterable) and not isinstance(part, str) for part in parts):
             return cls.from_labels(names, parts)
         return cls.from_members(names, map(names.members, parts))
+
+    @cached_property
+    def runs(self) -> tuple[Ints | None, Ints]:
+        """An order and cuts from which `from_runs` makes this partition."""
+        return np.argsort(self.labels), np.concatenate([[0], np.cumsum(np.bincount(self.labels))])
 
     @cached_property
     def coalitions(self) -> list[Members]:

@@ -4,17 +4,22 @@ import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.numerics.arrays import Floats, Ints, Objects
+from cpfl_opt.numerics.digits import shortest_digits
 from cpfl_opt.numerics.reals import common_step, fraction_text
 
 LARGEST = 1e300
 SMALLEST_EXPONENT = -324
 MOST_DIGITS = 400
+
+_MOST_BY_TEXT = 300_000
+"""Reading so many floats through their text takes about as long as loading a kernel."""
 
 Place = Callable[[int], str]
 """Names an entry, given its position, for an error message."""
@@ -105,14 +110,25 @@ class Decimals:
     def __iter__(self) -> Iterator[Fraction]:
         return (self[at] for at in range(self.floats.size))
 
+    @cached_property
+    def common(self) -> Fraction | None:
+        """The number that all entries equal, if they do."""
+        repeated = not any(self.floats.strides) or self.floats.min() == self.floats.max()
+        alike = not self.typed or (len(self.typed) == self.floats.size and len(set(self.typed.values())) == 1)
+        return self[0] if repeated and alike else None
+
     def integers(self, rows: Ints | slice = slice(None)) -> tuple[Objects, int]:
         """Some rows exactly: Python integers, and the denominator that they share."""
         floats = self.floats[rows]
         if self.typed:
-            positions = np.arange(self.floats.size).reshape(self.floats.shape)[rows]
+            width = self.floats.size // len(self)
+            firsts = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+            positions = np.add.outer(width * firsts, np.arange(width))
             ratios = [self[at].as_integer_ratio() for at in positions.reshape(-1).tolist()]
         elif (scale := _decimal_scale(floats)) is not None:
             return np.rint(floats * scale).astype(np.int64).astype(object), scale
+        elif self.floats.size > _MOST_BY_TEXT and floats.size > 100:
+            return _scaled_digits(floats)
         else:
             ratios = [Decimal(repr(near)).as_integer_ratio() for near in floats.reshape(-1).tolist()]
         scale = math.lcm(*{bottom for _, bottom in ratios})
@@ -186,6 +202,13 @@ def _faithful_float(entry: object) -> float | None:
         return None
     # Decimals of up to 15 digits survive the trip through a normal float.
     return near if (len(text) <= 15 and 1e-300 < abs(near) < LARGEST) or repr(near) == text else None
+
+
+def _scaled_digits(floats: Floats) -> tuple[Objects, int]:
+    digits, places, _ = shortest_digits(floats.reshape(-1))
+    most = int(places.max(initial=0))
+    powers = np.array([10**power for power in range(most - places.min() + 1)], dtype=object)
+    return (digits.astype(object) * powers[most - places]).reshape(floats.shape), 10**most
 
 
 def _decimal_scale(floats: Floats) -> int | None:

@@ -10,7 +10,9 @@ import numpy as np
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game, Groups
 from cpfl_opt.games.grid import Grid
+from cpfl_opt.games.hedonic.line_sums import scatter
 from cpfl_opt.games.names import Members, Names
+from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.samples import index_names, is_list, read_samples
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Objects, slack
@@ -20,6 +22,7 @@ from cpfl_opt.numerics.reals import Exact
 LARGEST_MEAN = 1e100
 LARGEST_VARIANCE = 1e200
 _MOST_CACHED = 1 << 21
+_FEW_AGENTS = 2000
 
 
 class Hedonic(Game):
@@ -74,13 +77,19 @@ class Hedonic(Game):
     def worth(self, members: Members) -> Fraction:
         counts, count_scale, points, point_scale = self._integers(members)
         count, moment = counts.sum(), counts @ points
-        scatter = count * (counts @ (points * points).sum(axis=1)) - moment @ moment
+        spread = count * (counts @ (points * points).sum(axis=1)) - moment @ moment
         crossed = count * count - counts @ counts
         prior, prior_scale = self.prior_variance.as_integer_ratio()
         return -self.sampling_variance - Fraction(
-            scatter * prior_scale + prior * crossed * point_scale**2,
+            spread * prior_scale + prior * crossed * point_scale**2,
             count * count_scale * point_scale**2 * prior_scale,
         )
+
+    def partition_worth(self, partition: Partition) -> Exact:
+        if self.size < _FEW_AGENTS:
+            return super().partition_worth(partition)
+        spread = scatter(self.exact_means, self.exact_samples, *partition.runs, self.prior_variance)
+        return self.shared_worth(len(partition)) - spread
 
     def utilities(self, members: Members) -> list[Exact]:
         counts, count_scale, points, point_scale = self._integers(members)
@@ -111,11 +120,11 @@ class Hedonic(Game):
         shares = counts / count
         # |x_C - x_k|^2 is k's mean squared distance to the members, less half of everyone's.
         reach = shares @ self.squared_distances
-        scatter = (shares * reach).sum(axis=1, keepdims=True) / 2
+        inertia = (shares * reach).sum(axis=1, keepdims=True) / 2
         prior = float(self.prior_variance)
         spread = 1 + (shares * shares).sum(axis=1, keepdims=True)
         added = reach + prior * spread + float(self.sampling_variance) / count
-        removed = scatter + 2 * prior * shares
+        removed = inertia + 2 * prior * shares
         error = slack(4 * self.size) * (added + removed) + UNDERFLOW
         return removed - added - error, removed - added + error
 
