@@ -45,6 +45,12 @@ def partition_rows(game: Game, partition: Partition) -> Rows:
     return rows + [("", "", "", "")] * max(0, len(partition) - MOST_ROWS)
 
 
+def partition_text(partition: Partition) -> str:
+    if len(partition.names) > _MOST_NAMES:
+        return f"{len(partition):,} coalitions"
+    return " | ".join(", ".join(coalition) for coalition in partition)
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that a terminal obeys none."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,7 +1,7 @@
 """Which method finds the optimum.
 
-A method is a module with `DEFAULT_GAP`, `obstacle(problem)`, which says why it does not apply or returns
-None, and `optimise(finding, limit)`, which keeps the finding valid at all times and may raise `Stopped`.
+A method is a module with `obstacle(problem)`, which says why it does not apply or returns None,
+and `optimise(finding, limit)`, which keeps the finding valid at all times and may raise `Stopped`.
 """
 
 from collections.abc import Iterator

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cpfl_opt.api.certificates import certify
-from cpfl_opt.api.display import Readable, partition_rows
+from cpfl_opt.api.display import Readable, partition_rows, partition_text
 from cpfl_opt.errors import InputError
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
@@ -108,9 +108,13 @@ class Solution(Readable):
             "coalitions": problem.coalitions,
             "all": problem.ties,
             "gap": plain(problem.gap),
+            "stable": list(problem.stable),
+            "worst": problem.direction < 0,
         }
-        steps = [] if self.finding.proof is None else self.finding.proof()
-        return certify(self.game, query, self.to_dict(), {"steps": steps})
+        return certify(self.game, query, self.to_dict(), self.evidence())
+
+    def evidence(self) -> dict[str, Any]:
+        return {"steps": [] if self.finding.proof is None else self.finding.proof()}
 
     def blocks(self) -> list[Any]:
         blocks: list[Any] = [self._headline()]
@@ -121,21 +125,31 @@ class Solution(Readable):
             blocks.append(
                 f"{count} optimal partition{'s' * (len(ties) > 1)}{', cut short' * self.truncated}:"
             )
-            blocks.append([("#", "partition"), *((at + 1, _braced(tie)) for at, tie in enumerate(ties))])
+            blocks.append(
+                [("#", "partition"), *((at + 1, partition_text(tie)) for at, tie in enumerate(ties))]
+            )
         return blocks
 
     def _headline(self) -> str:
+        problem = self.finding.problem
         measure = "social error" if self.game.sense < 0 else self.game.objective
+        kind = "partition" + f" that meets {', '.join(problem.stable)}" * bool(problem.stable)
         if self.status == "infeasible":
-            lines = [f"Infeasible: {self.reason or 'the coalitions that can form make no partition'}."]
+            lines = [f"Infeasible: there is no {kind}.", *[f"Why: {self.reason}."] * bool(self.reason)]
         elif self.partition is None:
-            lines = ["Unknown: no partition was found, and none is ruled out."]
+            lines = [f"Unknown: no {kind} was found, and none is ruled out."]
         else:
+            which = f"the {'best' if problem.direction > 0 else 'worst'} {kind}" + " so far" * (
+                self.status != "optimal"
+            )
             count = f"{len(self.partition):,} coalition{'s' * (len(self.partition) > 1)}"
-            lines = [f"{self.status.capitalize()}: {count}, {measure} {self.value:.12g}."]
+            opening = f"{self.status.capitalize()}: " + f"{which} has " * bool(problem.stable)
+            lines = [f"{opening}{count}, {measure} {self.value:.12g}."]
         if self.bound is not None and self.gap != 0:
             gap = "" if self.gap is None else f" (gap {self.gap:.2g})"
-            lines.append(f"No partition does better than {self.bound:.12g}{gap}.")
+            lines.append(
+                f"No {kind} does {'better' if problem.direction > 0 else 'worse'} than {self.bound:.12g}{gap}."
+            )
         if self.stopped:
             lines.append(f"Stopped early: {self.stopped}.")
         if self.proof == "solver":
@@ -152,7 +166,3 @@ def _rounded(number: "Exact | None") -> float | None:
 
 def _text(number: "Exact | None") -> str | list[str] | None:
     return None if number is None else exact_text(number)
-
-
-def _braced(partition: Partition) -> str:
-    return " | ".join(", ".join(coalition) for coalition in partition)

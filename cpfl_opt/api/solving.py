@@ -1,8 +1,9 @@
-"""`solve`: the optimal partition."""
+"""`solve`: the optimal partition, among all or among the stable ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -13,14 +14,19 @@ from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.numerics.decimals import non_negative
+from cpfl_opt.optimum import enumeration
 from cpfl_opt.optimum.diagnosis import why_infeasible
 from cpfl_opt.optimum.problem import GAP_AT_SIZE, Finding, Problem
+from cpfl_opt.stability.concepts import read_concepts
+from cpfl_opt.stability.search.strategy import StableSearch
 
 
 def solve(
-    game: Game,
+    game: Any,
     *,
     objective: str = "welfare",
+    stable: str | Iterable[str] | None = None,
+    worst: bool = False,
     all: bool = False,
     coalitions: int | None = None,
     start: Any = None,
@@ -29,10 +35,11 @@ def solve(
     solver: str | None = None,
     time_limit: Limited = None,
     progress: Progress | None = None,
-) -> Solution:
-    """The partition with the best value, and a proof.
+) -> Any:
+    """The partition with the best value, and a proof, as a `Solution`.
 
     - `objective`: "welfare", the sum of values, or for a silo game "satisfaction" (OPCENTRAL).
+    - `stable`: concepts that must all hold. With `worst`, the worst such partition is sought.
     - `all`: list every optimal partition, up to 10,000.
     - `coalitions`: demand exactly so many.
     - `start`: a partition to improve on.
@@ -46,60 +53,103 @@ def solve(
     >>> solve(Hedonic(means=[1, 2, 4, 6], sampling_variance=13, prior_variance=1)).partition
     [['1', '2'], ['3', '4']]
     """
-    if not isinstance(game, Game):
-        raise InputError(f"expected a game, such as `load` returns, not {quoted(game)}")
-    game = game.with_objective(objective)
-    problem = Problem(game, _read_count(game, coalitions), ties=bool(all))
-    problem = replace(problem, start=_read_start(problem, start), gap=_read_gap(problem, gap))
-    if solver is not None and method is not None:
-        raise InputError("give a method or a solver, not both")
     with Limit.of(time_limit, progress) as limit:
+        if getattr(game, "kind", None) == "density":
+            from cpfl_opt.api.continuum import solve_density
+
+            finite_only = {"objective": objective != "welfare", "stable": stable, "worst": worst, "all": all}
+            for option, used in (finite_only | {"method": method, "solver": solver}).items():
+                if used:
+                    raise InputError(f"{option} applies to finite games, not to a density")
+            return solve_density(game, coalitions=coalitions, start=start, gap=gap, limit=limit)
+
+        problem = pose(game, objective, stable, worst, bool(all), coalitions, start, gap)
         if solver is not None:
+            if method is not None:
+                raise InputError("give a method or a solver, not both")
             from cpfl_opt.milp.solvers import optimise_with
 
-            return _search(problem, solver, "solver", lambda finding: optimise_with(solver, finding, limit))
-        name, module = methods.pick(
-            problem if gap is not None or all else replace(problem, gap=GAP_AT_SIZE), method
-        )
-        if gap is None and not all:
-            problem = replace(problem, gap=module.DEFAULT_GAP)
-        return _search(problem, name, "exact", lambda finding: module.optimise(finding, limit))
+            problem = problem if gap is not None else replace(problem, gap=Fraction(0))
+            return _answer(problem, solver, lambda finding: optimise_with(solver, finding, limit), "solver")
+        if problem.stable:
+            search = StableSearch(problem.game, problem.stable, problem.coalitions, limit)
+            return solve_stable(problem, search, partial(solve_freely, problem, method, limit), limit)
+        return solve_freely(problem, method, limit)
 
 
-def _search(problem: Problem, method: str, proof: str, optimise: Callable[[Finding], None]) -> Solution:
+def pose(
+    game: Any,
+    objective: str = "welfare",
+    stable: str | Iterable[str] | None = None,
+    worst: bool = False,
+    ties: bool = False,
+    coalitions: Any = None,
+    start: Any = None,
+    gap: Any = None,
+) -> Problem:
+    """Validate the options of `solve`."""
+    if not isinstance(game, Game):
+        raise InputError(f"expected a finite game, such as `load` returns, not {quoted(game)}")
+    concepts = () if stable is None else read_concepts(stable)
+    if worst and not concepts:
+        raise InputError("the worst partition is sought among stable ones: name a concept with `stable`")
+    game = game.with_objective(objective)
+    count = _read_count(game, coalitions)
+    first, allowed = _read_start(game, count, start), _read_gap(game, ties, gap)
+    return Problem(game, count, first, allowed, ties, concepts, -1 if worst else 1)
+
+
+def solve_freely(problem: Problem, method: str | None, limit: Limit) -> Solution:
+    """The optimum among all partitions."""
+    problem = replace(problem, stable=(), direction=1, ties=problem.ties and not problem.stable)
+    name, module = methods.pick(problem, method)
+    return _answer(problem, name, lambda finding: module.optimise(finding, limit))
+
+
+def solve_stable(
+    problem: Problem, search: StableSearch, optimum: Callable[[], Solution], limit: Limit
+) -> Solution:
+    return _answer(
+        problem, "stable search", lambda finding: search.optimise(finding, lambda: optimum().finding)
+    )
+
+
+def _answer(
+    problem: Problem, method: str, optimise: Callable[[Finding], None], proof: str = "exact"
+) -> Solution:
     finding, stopped = Finding(problem), None
     try:
         optimise(finding)
     except Stopped as cause:
         stopped = str(cause) if problem.ties or not finding.settled else None
-    return Solution(finding, method, proof, stopped, why_infeasible(problem) if finding.infeasible else None)
+    reason = why_infeasible(problem) if finding.infeasible and not problem.stable else None
+    return Solution(finding, method, proof, stopped, reason)
 
 
 def _read_count(game: Game, coalitions: Any) -> int | None:
     if coalitions is None:
         return None
-    if (
-        isinstance(coalitions, bool)
-        or not isinstance(coalitions, Integral)
-        or not 1 <= int(coalitions) <= game.size
-    ):
+    whole = isinstance(coalitions, Integral) and not isinstance(coalitions, bool)
+    if not whole or not 1 <= coalitions <= game.size:
         raise InputError(
             f"coalitions must be a whole number from 1 to {game.size:,}, not {quoted(coalitions)}"
         )
     return int(coalitions)
 
 
-def _read_start(problem: Problem, start: Any) -> Partition | None:
+def _read_start(game: Game, count: int | None, start: Any) -> Partition | None:
     if start is None:
         return None
-    partition = problem.game.partition(start)
-    if problem.coalitions not in (None, len(partition)):
-        raise InputError(f"the start has {len(partition)} coalitions, but {problem.coalitions} are demanded")
+    partition = game.partition(start)
+    if count not in (None, len(partition)):
+        raise InputError(f"the start has {len(partition)} coalitions, but {count} are demanded")
     return partition
 
 
-def _read_gap(problem: Problem, gap: Any) -> Fraction:
-    exact = Fraction(0) if gap is None else non_negative(gap, "the gap")
-    if exact and problem.ties:
+def _read_gap(game: Game, ties: bool, gap: Any) -> Fraction:
+    if gap is None:
+        return Fraction(0) if ties or game.size <= enumeration.MOST_AGENTS else GAP_AT_SIZE
+    exact = non_negative(gap, "the gap")
+    if exact and ties:
         raise InputError("listing all ties needs a gap of 0")
     return exact

@@ -51,7 +51,7 @@ def refute(goal: Goal, steps: Any) -> int:
             if rule == "branch":
                 open_regions += reversed(region.split(step))
                 game.work.hold(len(open_regions), "open branches", _MOST_DEPTH)
-            elif rule == "exhaust" and goal.search is not None:
+            elif rule == "exhaust" and "among" in step and goal.search is not None:
                 ties += goal.search(goal, region, step)
             else:
                 ties += _close(goal, region, rule, step)
@@ -65,7 +65,7 @@ def _close(goal: Goal, region: Region, rule: str, step: dict[str, Any]) -> int:
     record(
         step, "it", ["rule", "list"], ["prices", "count_prices", "twins", *["reprice"] * (rule == "exhaust")]
     )
-    game, twins = goal.game, _read_twins(goal.game, region, step.get("twins", []))
+    game, twins = goal.game, read_twins(goal.game, region, step.get("twins", []))
     pricing = Pricing.read(step, game, region, 0 if rule == "empty" else goal.direction, twins)
     if rule == "empty":
         require(pricing.total < 0, "the prices of an empty branch must add up to less than 0")
@@ -76,17 +76,19 @@ def _close(goal: Goal, region: Region, rule: str, step: dict[str, Any]) -> int:
         anything = Pricing.read({}, game, region, 0, twins)
         return _exhaust(goal, anything, listed(anything, Fraction(0), step["list"]), Fraction(0))
 
-    budget, room = _budget(goal, pricing, game.step())
+    budget, room = budget_of(goal, pricing, game.step())
     if room is not None:
         listed(pricing.raised_to(room), Fraction(0), step["list"])
         return 0
-    require(rule == "exhaust", f"the prices allow {_value(goal, pricing.total)}, beyond the claimed bound")
+    require(
+        rule == "exhaust", f"the prices allow {value_text(goal, pricing.total)}, beyond the claimed bound"
+    )
     worths = listed(pricing, budget, step["list"])
     later = array(step.get("reprice", []), "reprice")
     while True:
         # Only listed coalitions can matter now, so their worths give the step, and new prices bind only them.
         rationals = [worth for worth in worths.values() if isinstance(worth, Fraction)]
-        budget, room = _budget(
+        budget, room = budget_of(
             goal, pricing, common_step(rationals) if len(rationals) == len(worths) else Fraction(0)
         )
         if room is not None:
@@ -95,10 +97,10 @@ def _close(goal: Goal, region: Region, rule: str, step: dict[str, Any]) -> int:
             return _exhaust(goal, pricing, worths, budget)
         again = record(later.pop(0), "a repricing", ["prices"], ["count_prices"])
         pricing = Pricing.read(again, game, region, goal.direction, twins)
-        worths = dict(_within(pricing, iter(worths.items()), _budget(goal, pricing, Fraction(0))[0]))
+        worths = dict(_within(pricing, iter(worths.items()), budget_of(goal, pricing, Fraction(0))[0]))
 
 
-def _budget(goal: Goal, pricing: Pricing, step: Fraction) -> tuple[Fraction, Fraction | None]:
+def budget_of(goal: Goal, pricing: Pricing, step: Fraction) -> tuple[Fraction, Fraction | None]:
     """What the reduced costs of a partition that matters may add up to, at most.
 
     If feasible prices rule out every such partition, also a total up to which they still would.
@@ -162,11 +164,11 @@ def _exhaust(goal: Goal, pricing: Pricing, worths: dict[Members, Real], budget: 
     if goal.bar is None:
         raise Invalid("a partition exists")
     if best > goal.bar:
-        raise Invalid(f"a partition of value {_value(goal, best)} beats the claim")
+        raise Invalid(f"a partition of value {value_text(goal, best)} beats the claim")
     return ways if best == goal.bar else 0
 
 
-def _read_twins(game: Game, region: Region, given: Any) -> list[Members]:
+def read_twins(game: Game, region: Region, given: Any) -> list[Members]:
     twins = [positions(members, "a class of twins", game.size) for members in array(given, "the twins")]
     paired = [at for members in twins for at in members]
     require(len(set(paired)) == len(paired), "classes of twins overlap")
@@ -181,5 +183,5 @@ def _read_twins(game: Game, region: Region, given: Any) -> list[Members]:
     return twins
 
 
-def _value(goal: Goal, worth: Real) -> str:
+def value_text(goal: Goal, worth: Real) -> str:
     return f"{float(worth) * goal.direction * goal.game.sense:.12g}"

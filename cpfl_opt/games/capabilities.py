@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from cpfl_opt.games.names import Members
+from cpfl_opt.numerics.arrays import Floats
 from cpfl_opt.numerics.decimals import Decimals
 from cpfl_opt.numerics.reals import Exact
 
@@ -18,6 +19,12 @@ class Located(Protocol):
     """One row an agent."""
     sampling_variance: Fraction
     prior_variance: Fraction
+
+    if TYPE_CHECKING:  # or `isinstance` would compute it
+
+        @property
+        def squared_distances(self) -> Floats:
+            """Between all pairs of means, each correctly rounded."""
 
 
 @runtime_checkable

@@ -13,7 +13,7 @@ import numpy as np
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.reals import float_above, total
+from cpfl_opt.numerics.reals import total
 from cpfl_opt.optimum.columns import Listing, Prices
 from cpfl_opt.optimum.cover import Covers, TooManyNearTies
 from cpfl_opt.optimum.level import Level
@@ -105,10 +105,9 @@ class Closing:
 
     def _budget(self, ties: bool = False) -> float:
         """What a cover's reduced costs may add up to, if it is to beat or tie with the best partition."""
-        if self._finding.worth is None:
-            return np.inf
-        budget = (self._ceiling - self._finding.worth - (0 if ties else self._level.step)) / self._level.unit
-        return -1.0 if budget < 0 else float_above(budget) if budget < 10**305 else np.inf
+        return self._finding.budget(
+            self._ceiling, Fraction(0) if ties else self._level.step, self._level.unit
+        )
 
     def _may_refine(self) -> bool:
         most = _MOST_LEVELS if self._level.step else _MOST_LEVELS_WITH_LOGARITHMS

@@ -5,7 +5,6 @@ coalitions within it are priced again on their exact residuals, which gains abou
 """
 
 from contextlib import suppress
-from fractions import Fraction
 from itertools import chain
 
 import numpy as np
@@ -22,7 +21,6 @@ from cpfl_opt.optimum.level import Level
 from cpfl_opt.optimum.master import Master, feasible
 from cpfl_opt.optimum.problem import Finding, Problem
 
-DEFAULT_GAP = Fraction(0)
 MOST_AGENTS = 28
 
 _FEW_AGENTS = 8

@@ -11,7 +11,7 @@ import numpy as np
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.numerics.reals import Exact, magnitude
+from cpfl_opt.numerics.reals import Exact, float_above, magnitude
 
 MOST_TIES = 10_000
 GAP_AT_SIZE = Fraction(1, 10**6)
@@ -60,8 +60,6 @@ class Finding:
     infeasible: bool = False
     proof: Callable[[], list[Step]] | None = None
     """Builds the steps that prove `bound`, or `infeasible`. Called only when a certificate is wanted."""
-    stability: Callable[[], dict[str, Any]] | None = None
-    """Builds each concept's evidence that `partition` is stable."""
     ties: list[Partition] = field(default_factory=list)
     all_ties: bool = False
     """Whether `ties` holds every optimal partition, which `proof` then shows too."""
@@ -98,6 +96,13 @@ class Finding:
     def close(self, proof: Callable[[], list[Step]]) -> None:
         """Record that nothing beats the best partition, or, without one, that none exists."""
         self.bound, self.infeasible, self.proof = self.worth, self.worth is None, proof
+
+    def budget(self, ceiling: Fraction, step: Fraction, unit: Fraction = Fraction(1)) -> float:
+        """What a cover's reduced costs may add up to, in units, if it is to do a step better than the best."""
+        if self.worth is None:
+            return np.inf
+        budget = (ceiling - self.worth - step) / unit
+        return -1.0 if budget < 0 else float_above(budget) if budget < 10**305 else np.inf
 
     def describe(self, activity: str) -> str:
         """A line of progress."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cpfl_opt.checker.reading import Bools, Floats, Members, Vector, array, record
+from cpfl_opt.checker.reading import ROUNDOFF, Bools, Floats, Members, Vector, array, record
 from cpfl_opt.checker.reals import Real, add_up
 from cpfl_opt.checker.work import Invalid, Work, require
 
@@ -46,8 +46,17 @@ class Game(ABC):
         """
         raise NotImplementedError
 
+    def estimate_utilities(self, inside: Bools) -> tuple[Floats, Floats]:
+        """For one coalition a row, the members' utilities and a bound on their error apart from underflow."""
+        utilities = np.zeros(inside.shape)
+        for row in self.work.each(range(len(inside))):
+            members = tuple(np.flatnonzero(inside[row]).tolist())
+            if self.allows(members):
+                utilities[row, members] = [float(utility) for utility in self.utilities(members)]
+        return utilities, np.abs(utilities) * (4 * ROUNDOFF)
+
     def interchangeable(self, first: int, second: int) -> bool:
-        """True only if swapping them changes no worth, leaving `apart` and `together` aside."""
+        """True only if swapping them changes no worth or utility, leaving `apart` and `together` aside."""
         return False
 
     @abstractmethod

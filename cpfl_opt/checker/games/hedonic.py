@@ -95,6 +95,19 @@ class Hedonic(Game):
         value = float(self.noise) + total / union_sums(rows, columns, n)
         return -value, value * (2 * (4 * self.size + 16) * ROUNDOFF)
 
+    def estimate_utilities(self, inside: Bools) -> tuple[Floats, Floats]:
+        # |x_C - x_k|^2 is k's mean squared distance to the members, less half the members' mean of that.
+        count = (inside @ self.samples.floats)[:, None]
+        shares = inside * self.samples.floats / count
+        reach = shares @ self.distances
+        plus = (
+            reach
+            + float(self.prior) * (1 + (shares**2).sum(axis=1, keepdims=True))
+            + float(self.noise) / count
+        )
+        minus = (shares * reach).sum(axis=1, keepdims=True) / 2 + 2 * float(self.prior) * shares
+        return minus - plus, (plus + minus) * (8 * (self.size + 8) * ROUNDOFF)
+
     def interchangeable(self, first: int, second: int) -> bool:
         samples, _, means, _ = self.whole
         return bool(samples[first] == samples[second] and (means[first] == means[second]).all())

@@ -158,6 +158,16 @@ class Silo(Game):
             gains + charges[sizes]
         ) * self.relative_error
 
+    def estimate_utilities(self, inside: Bools) -> tuple[Floats, Floats]:
+        sizes = inside.sum(axis=1, keepdims=True)
+        gains = self.estimate_gains(inside @ self.samples.floats)[:, None]
+        if self.payoff == "individual":
+            bills, error = self.estimate_bills(inside)
+            return gains - bills, (gains + np.abs(bills)) * self.relative_error + error
+        costs = (float(self.alpha) * sizes**2 + float(self.beta) * sizes) * inside
+        parts = sizes if self.payoff == "transferable" else 1
+        return (gains - costs) / parts, (gains + costs) / parts * self.relative_error
+
     def interchangeable(self, first: int, second: int) -> bool:
         limits = self.caps or self.budgets
         return self.data[first] == self.data[second] and limits[first] == limits[second]

@@ -78,6 +78,12 @@ class CompleteTable(Game):
         values = self.values.floats[np.add.outer(rows @ bits, columns @ bits)]
         return values, np.abs(values) * (2 * ROUNDOFF)
 
+    def estimate_utilities(self, inside: Bools) -> tuple[Floats, Floats]:
+        shares = (self.values.floats[inside @ (1 << np.arange(self.size))] / inside.sum(axis=1))[
+            :, None
+        ] * inside
+        return shares, np.abs(shares) * (4 * ROUNDOFF)
+
     def interchangeable(self, first: int, second: int) -> bool:
         low, high = sorted((first, second))
         cube = self.values.floats.reshape(-1, 2, 1 << (high - low - 1), 2, 1 << low)

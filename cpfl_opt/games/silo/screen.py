@@ -43,6 +43,18 @@ class SiloScreen:
         bills, error = self._bills(inside)
         return list(np.flatnonzero(inside & (bills + error > self._budgets)).tolist())
 
+    def surely_affordable(self, coalitions: Bools) -> Bools:
+        if not self._knows_bills:
+            return np.zeros(len(coalitions), dtype=np.bool_)
+        bills, error = self._bills(coalitions)
+        return (coalitions & (bills + error > self._budgets)).sum(axis=1) == 0
+
+    def worth_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
+        weights, charges = (terms[coalitions.sum(axis=1)] for terms in self._terms)
+        gains = weights * self.gains(coalitions @ self._samples)
+        error = self._error * (gains + charges)
+        return gains - charges - error, gains - charges + error
+
     def utility_bounds(self, coalitions: Bools) -> tuple[Floats, Floats] | None:
         sizes = coalitions.sum(axis=1, keepdims=True)
         gains = self.gains(coalitions @ self._samples)[:, None]
@@ -60,9 +72,7 @@ class SiloScreen:
     def ceilings(
         self, grid: Grid, affordable: Callable[[Members], bool], limit: Limit
     ) -> Callable[[slice], Floats]:
-        sizes = range(self._agents + 1)
-        weights = np.array([float(self._game.weight(size)) for size in sizes]) * (1 + self._error)
-        charges = np.array([float(self._game.charge(size)) for size in sizes]) * (1 - self._error)
+        weights, charges = self._terms[0] * (1 + self._error), self._terms[1] * (1 - self._error)
         pooled = grid.sums(self._samples)
         caps = self._game.size_caps()
         within = self._within_budgets(grid, affordable, limit) if caps is None else _within_caps(grid, caps)
@@ -119,6 +129,14 @@ class SiloScreen:
             case "accuracy":
                 return self.gains(self._samples)
         return 1 / sizes + float(self._game.lambda_) * self._samples
+
+    @cached_property
+    def _terms(self) -> Floats:
+        """The weights and the charges, by size."""
+        sizes = range(self._agents + 1)
+        return np.array(
+            [[float(term(size)) for size in sizes] for term in (self._game.weight, self._game.charge)]
+        )
 
     @cached_property
     def _potentials(self) -> Floats:

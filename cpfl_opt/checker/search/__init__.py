@@ -1,0 +1,1 @@
+"""The Exhaust rule where only stable partitions are admissible."""

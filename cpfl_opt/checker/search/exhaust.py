@@ -1,0 +1,130 @@
+"""Steps that speak of stable partitions only."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cpfl_opt.checker import stability
+from cpfl_opt.checker.games.base import Game
+from cpfl_opt.checker.lists.scan import as_members
+from cpfl_opt.checker.pricing import Pricing
+from cpfl_opt.checker.reading import Bools, Members, array, positions, record, word
+from cpfl_opt.checker.reals import bounds
+from cpfl_opt.checker.refutation import Goal, budget_of, listed, read_twins, value_text
+from cpfl_opt.checker.region import Region
+from cpfl_opt.checker.search.covers import BUDGET, covers
+from cpfl_opt.checker.search.pool import Alone, as_rows, batches, whole_pool
+from cpfl_opt.checker.search.rules import NATIVE, OUTSIDE, Rules
+from cpfl_opt.checker.work import Invalid, require
+
+
+class StablePartitions:
+    """The partitions of one game that satisfy some concepts."""
+
+    def __init__(self, game: Game, concepts: Any) -> None:
+        self.names = [
+            word(concept, "a concept", stability.CONCEPTS) for concept in array(concepts, "the concepts")
+        ]
+        require(self.names, "no concept is named")
+        self._game, self._concepts = game, set(self.names)
+        self._whole: dict[tuple[Members, ...], Rules] = {}
+
+    def require_stable(self, partition: list[Members]) -> None:
+        """Where a step has listed the whole pool, that decides the native concepts soonest."""
+        undecided = self._concepts
+        for rules in self._whole.values():
+            rows = np.array([rules.row_of(members) for members in partition])
+            alone = covers(rules, rows, np.zeros(len(rows)), np.inf, set(), None, self._game.work)
+            require(np.isin(rows, rules.options).all() and list(alone), "a stated partition is not stable")
+            undecided = undecided - NATIVE
+        for concept in sorted(undecided):
+            stability.require_stable(self._game, partition, concept)
+
+    def exhaust(self, goal: Goal, region: Region, step: dict[str, Any]) -> int:
+        game = self._game
+        whole = word(step["among"], "among", ("pool", "list")) == "pool"
+        record(
+            step,
+            "it",
+            ["rule", "among", *["list", "deviations"] * (not whole)],
+            ["prices", "count_prices", "twins"],
+        )
+        twins = read_twins(game, region, step.get("twins", []))
+        pricing = Pricing.read(step, game, region, goal.direction, [])
+        budget = None if goal.bar is None else budget_of(goal, pricing, game.step())[0]
+        if whole:
+            rules = self._whole_rules(twins)
+        else:
+            require(budget is not None, "a list does not show that no stable partition exists")
+            options = as_rows(game, list(listed(pricing, max(budget or 0, Fraction(0)), step["list"])))
+            rules = Rules(game, self._concepts, self._rational(options), self._deviations(step), twins)
+        members = dict(
+            zip(rules.options.tolist(), as_members(rules.ranks[rules.options] < OUTSIDE), strict=True)
+        )
+        costs, room = self._costs(pricing, members, budget)
+        undecided = self._concepts - NATIVE if whole else self._concepts
+        merged = set() if goal.count_ties else {at for group in twins for at in group}
+        options, spare = (
+            np.array(list(costs), dtype=np.int64),
+            np.array(list(costs.values()), dtype=np.float64),
+        )
+        ties = 0
+        for cover in covers(rules, options, spare, room, merged, goal.coalitions, game.work):
+            partition = sorted(members[row] for row in cover)
+            worth = game.partition_worth(partition) * goal.direction if goal.direction else Fraction(0)
+            beats = goal.bar is None or worth > goal.bar
+            if (beats or (goal.count_ties and worth == goal.bar)) and self._holds(partition, undecided):
+                if beats:
+                    raise Invalid(f"a stable partition of value {value_text(goal, worth)} refutes the claim")
+                ties += 1
+        return ties
+
+    def _costs(
+        self, pricing: Pricing, members: dict[int, Members], budget: Fraction | None
+    ) -> tuple[dict[int, int], float]:
+        """The usable options' reduced costs, rounded down in units of the budget, and that budget."""
+        usable = {
+            row: group for row, group in self._game.work.each(members.items()) if pricing.region.admits(group)
+        }
+        if budget is None or pricing.direction == 0:
+            return dict.fromkeys(usable, 0), np.inf
+        game = self._game
+        costs = {
+            row: bounds(pricing.reduced_cost(m, game.worth(m)))[0]
+            for row, m in game.work.each(usable.items())
+        }
+        # Any prices will do here: raising them all leaves no cost negative.
+        lift = max((-cost / len(usable[row]) for row, cost in costs.items() if cost < 0), default=0)
+        budget += lift * game.size
+        lifted = ((row, cost + lift * len(usable[row])) for row, cost in costs.items())
+        return {row: cost * BUDGET // budget if cost else 0 for row, cost in lifted if cost <= budget}, BUDGET
+
+    def _holds(self, partition: list[Members], concepts: set[str]) -> bool:
+        return all(stability.holds(self._game, partition, concept) for concept in sorted(concepts))
+
+    def _deviations(self, step: dict[str, Any]) -> Bools:
+        deviations = [
+            positions(d, "a deviation", self._game.size) for d in array(step["deviations"], "deviations")
+        ]
+        require(all(map(self._game.forms, self._game.work.each(deviations))), "a deviation cannot form")
+        return as_rows(self._game, deviations)
+
+    def _rational(self, rows: Bools) -> Bools:
+        if self._alone is None:
+            return rows
+        return np.concatenate([rows[:0], *(b[self._alone.rational(b)] for b in batches(self._game, rows))])
+
+    @cached_property
+    def _alone(self) -> Alone | None:
+        return Alone(self._game) if self._concepts & {*NATIVE, "perfect"} else None
+
+    def _whole_rules(self, twins: list[Members]) -> Rules:
+        if tuple(twins) not in self._whole:
+            self._whole = {
+                tuple(twins): Rules(
+                    self._game, self._concepts, whole_pool(self._game, self._alone), None, twins
+                )
+            }
+        return self._whole[tuple(twins)]

@@ -1,0 +1,85 @@
+import json
+import random
+
+import pytest
+
+import cpfl_opt as cp
+from cpfl_opt.stability.concepts import CONCEPTS
+from cpfl_opt.stability.search import strategy
+from tests.brute_force import Reference, compare
+from tests.brute_force_stability import holds
+from tests.random_games import build, cases, draw
+
+SIX = ["rational", "nash", "individual", "in-coalition-core", "core", "strict-core"]
+
+
+def assert_certified(result):
+    verdict = cp.verify(json.loads(json.dumps(result.certificate())), result.game)
+    assert verdict.valid, verdict.reason
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in cases() if "stable" in case], ids=lambda case: case["name"]
+)
+def test_recorded_counts_and_extremes(case):
+    game = build(case["instance"])
+    for concept, recorded in case["stable"].items():
+        found = cp.price(game, concept, list=True)
+        assert found.count == recorded["count"], concept
+        for end in ("best", "worst"):
+            expected = pytest.approx(recorded[end], rel=1e-14, abs=0) if recorded["count"] else None
+            assert getattr(found, end).value == expected, concept
+        if game.size < 8 or concept in ("core", "individual"):
+            assert_certified(found)
+
+
+def assert_matches_brute_force(instance, seed):
+    rng = random.Random(seed)
+    objective = rng.choice(["welfare", "satisfaction"]) if instance["game"] == "silo" else "welfare"
+    count = rng.choice([None, None, None, rng.randint(1, len(instance["agents"]))])
+    concepts = rng.sample(rng.choice([SIX, SIX, SIX, CONCEPTS]), rng.choice([1, 1, 2]))
+    reference, by_welfare = Reference(instance, objective), Reference(instance)
+    stable = [
+        (p, value)
+        for p, value in reference.partitions(count)
+        if all(holds(by_welfare, p, c) for c in concepts)
+    ]
+    for worst in (False, True):
+        sense = -reference.sense if worst else reference.sense
+        extreme = max((value for _, value in stable), key=lambda value: sense * value, default=None)
+        ties = [reference.named(partition) for partition, value in stable if compare(value, extreme) == 0]
+        for every in (False, True):
+            found = cp.solve(
+                build(instance),
+                objective=objective,
+                coalitions=count,
+                stable=concepts,
+                worst=worst,
+                all=every,
+            )
+            assert found.status == ("optimal" if ties else "infeasible"), (seed, concepts)
+            assert not ties or found.partition in ties, (seed, concepts)
+            assert not every or sorted(tie.to_list() for tie in found.partitions) == sorted(ties), (
+                seed,
+                concepts,
+            )
+            assert_certified(found)
+
+
+def force(route, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "always" if route == "compiled" else "never")
+    if route == "upwards":
+        monkeypatch.setattr(strategy, "_FEW_AGENTS", 0)
+        monkeypatch.setattr(strategy, "_SMALL_POOL", 0)
+        monkeypatch.setattr("cpfl_opt.stability.search.ladder._FIRST_LISTED", 2)
+    if route == "deepening":
+        monkeypatch.setattr(strategy, "_FIRST_DIVE", -(10**9))
+        monkeypatch.setattr("cpfl_opt.stability.search.arena._WORK_PER_CALL", 1)
+
+
+@pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])
+@pytest.mark.parametrize("route", ["pool", "compiled", "deepening", "upwards"])
+def test_agrees_with_brute_force(kind, route, monkeypatch):
+    force(route, monkeypatch)
+    for seed in range(30):
+        assert_matches_brute_force(draw(kind, f"{route} {seed}", 1 + seed % 6), f"{route} {seed}")
