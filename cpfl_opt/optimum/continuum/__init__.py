@@ -1,0 +1,1 @@
+"""Optimal partitions of a density, with numerical lower bounds."""

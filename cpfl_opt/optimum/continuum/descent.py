@@ -1,0 +1,107 @@
+"""Good Voronoi partitions in two dimensions and more, by local search."""
+
+from functools import cache
+
+import numpy as np
+
+from cpfl_opt.games.density.game import Density
+from cpfl_opt.games.density.regions import Regions
+from cpfl_opt.games.density.sampling import draw
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import Floats
+from cpfl_opt.numerics.clustering import Clusters, Points, best_count
+from cpfl_opt.optimum.continuum.standing import Standing
+
+_WORK = 3e7
+"""Pairs of a point and a centre, summed over the tries for one count."""
+
+
+def training_points(game: Density, size: int) -> Points:
+    """A sample apart from the one that measures regions, so that fitting it flatters no value."""
+    points, weights, _ = draw(game.components, game.shares, min(size, (1 << 23) // game.dimension), seed=1)
+    return Points(points, weights)
+
+
+def search(standing: Standing, limit: Limit) -> None:
+    """Offers at least one partition, however short the limit."""
+    game, generator = standing.game, np.random.default_rng(0)
+    sample = cache(lambda size: training_points(game, size))
+
+    def tried(count: int, effort: float) -> list[Clusters]:
+        limit.report(f"trying {count} coalitions")
+        points = sample(1 << 13 if count <= 40 else 1 << 15 if count <= 200 else 1 << 17)
+        tries = effort * _WORK / (len(points.weights) * (count + game.dimension))
+        return _tries(points, count, int(np.clip(tries, 1, 60 * effort)), generator, limit)
+
+    if standing.regions is not None and standing.regions.sites is not None:
+        standing.offer(_polished(game, standing.regions.sites, limit))
+    counts = [standing.count] if standing.count else []
+    if not counts:
+        standing.offer(_polished(game, np.zeros((1, game.dimension)), limit))
+        if standing.settled:
+            return
+        count = best_count(
+            lambda n: game.charge * n + tried(n, 0.05)[0].distortion, game.charge, game.most_coalitions, limit
+        )
+        counts = [n for n in (count, count - 1, count + 1) if 1 < n <= game.most_coalitions]
+    searched = set(counts)
+    for count in counts:
+        for clusters in tried(count, 1)[: 3 if game.integrable and count <= 100 else 1]:
+            standing.offer(_polished(game, clusters.centres, limit))
+        limit.check()
+        if standing.count is None and standing.regions is not None and count <= 100:
+            around = {max(2, len(standing.regions) - 1), len(standing.regions) + 1} - searched
+            counts += sorted(around)
+            searched |= around
+
+
+def _tries(
+    points: Points, count: int, tries: int, generator: np.random.Generator, limit: Limit
+) -> list[Clusters]:
+    """Local optima, best first: from fresh seeds, and in turn from the best with one centre moved."""
+    found: list[Clusters] = []
+    while not found or (len(found) < tries and not limit.reached):
+        start = points.seeds(count, generator)
+        if len(found) % 2:
+            kept = np.delete(found[0].centres, generator.integers(len(found[0].centres)), axis=0)
+            start = np.vstack([kept, start[generator.integers(len(start))]])
+        found.append(points.lloyd(start, 1e-4, limit))
+        found.sort(key=lambda clusters: clusters.distortion)
+    return found
+
+
+def _polished(game: Density, sites: Floats, limit: Limit) -> Regions:
+    if len(sites) == 1:
+        return Regions.around(game, Regions.around(game, sites).centroids)
+    if limit.reached:
+        return Regions.around(game, sites)
+    if not game.integrable:
+        return Regions.around(game, training_points(game, 1 << 17).lloyd(sites, 1e-5, limit).centres)
+    return _quasi_newton(Regions.around(game, sites), limit)
+
+
+def _quasi_newton(start: Regions, limit: Limit) -> Regions:
+    """L-BFGS on the sites, scaled so that a unit step down the gradient is Lloyd's."""
+    from scipy.optimize import minimize
+
+    best, origin = start, start.centroids
+    scale = np.sqrt(start.distortion / start.masses / 2)[:, None]
+
+    def distortion(steps: Floats) -> tuple[float, Floats]:
+        nonlocal best
+        sites = origin + scale * steps.reshape(origin.shape)
+        regions = Regions.around(start.game, sites)
+        if len(regions) < len(start):
+            return 2.0, steps
+        best = min(best, regions, key=lambda found: found.distortion)
+        pull = regions.masses[:, None] * (sites - regions.centroids) / start.distortion
+        total = regions.distortion / start.distortion + (pull * (sites - regions.centroids)).sum()
+        return total, (2 * scale * pull).ravel()
+
+    def poll(_: Floats) -> None:
+        if limit.reached:
+            raise StopIteration
+
+    options = {"maxfun": int(np.clip(20_000 / len(start), 30, 200)), "ftol": 1e-13, "gtol": 1e-9}
+    minimize(distortion, np.zeros(origin.size), jac=True, method="L-BFGS-B", callback=poll, options=options)
+    return best

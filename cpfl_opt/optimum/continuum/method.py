@@ -1,0 +1,40 @@
+"""The search for a density's optimum, by its dimension."""
+
+import numpy as np
+
+from cpfl_opt.errors import InputError
+from cpfl_opt.limits import Limit
+from cpfl_opt.optimum.continuum import descent, line, plane
+from cpfl_opt.optimum.continuum.information import least_distortions
+from cpfl_opt.optimum.continuum.standing import Standing
+
+
+def optimise(standing: Standing, limit: Limit) -> None:
+    """Returns once the gap is met or the method has no more to give. Raises `Stopped` at the limit."""
+    game = standing.game
+    if game.dimension == 1:
+        line.optimise(standing, limit)
+        return
+    _prove_by_information(standing)
+    descent.search(standing, limit)
+    if game.integrable and standing.regions is not None and not standing.settled:
+        plane.raise_floor(standing, standing.regions, limit)
+
+
+def _prove_by_information(standing: Standing) -> None:
+    game = standing.game
+    if standing.count is not None:
+        standing.prove(float(least_distortions(game, np.array([float(standing.count)]))[0]))
+        return
+    counts = np.arange(1.0, 10 * game.most_coalitions)
+    costs = game.charge * counts + least_distortions(game, counts)
+    if counts[costs.argmin()] > game.most_coalitions:
+        raise InputError(
+            f"the sampling_variance calls for more coalitions than the limit, {game.most_coalitions:,}"
+        )
+    # Beyond the counts that were tried: between k and 1.01 k, the cost is at least S k + D(1.01 k).
+    steps = counts[-1] * 1.01 ** np.arange(
+        np.log(max(1, costs.min() / game.charge / counts[-1])) / np.log(1.01) + 1
+    )
+    beyond = game.charge * steps + least_distortions(game, 1.01 * steps)
+    standing.prove(float(min(costs.min(), beyond.min())))
