@@ -77,7 +77,8 @@ class Partition(Sequence[list[str]]):
     @classmethod
     def read(cls, names: Names, given: Any) -> "Partition":
         """From "a,b|c,d", lists of names, a label for each agent, {name: label} or a result."""
-        given = getattr(given, "partition", given)
+        if not callable(held := getattr(given, "partition", given)):  # text and arrays have such a method
+            given = held
         if isinstance(given, Partition) and given.names == names:
             return given
         if isinstance(given, str):
