@@ -3,7 +3,6 @@
 Coalitions are masks. A *family* of coalitions is an integer whose bit T is set if the coalition T is in it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import pairwise
 
@@ -12,17 +11,8 @@ import numpy as np
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import members_of, membership
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Ints, slack
-from cpfl_opt.numerics.reals import Exact, sign, total
-
-Masks = Sequence[int]
-
-
-def submasks(mask: int) -> Iterator[int]:
-    """The proper subsets that are not empty."""
-    part = mask
-    while part := (part - 1) & mask:
-        yield part
+from cpfl_opt.numerics.arrays import Bools, Ints
+from cpfl_opt.stability.worths import Masks, Worths, halves
 
 
 def _family(chosen: Bools) -> int:
@@ -40,12 +30,10 @@ class Tables:
         self._forms = [bool(members) and self._can_form(members) for members in self._members]
         self._formable = _family(np.array(self._forms))
         self._utilities = cache(lambda mask: game.utilities(self._members[mask]))
-        self._worth: Callable[[int], Exact] = cache(lambda mask: game.worth(self._members[mask]))
-        self._rough_worth: Callable[[int], float] = cache(lambda mask: float(self._worth(mask)))
         self._opinions = cache(self._find_opinions)
         self._within = cache(lambda mask: _family(np.arange(self._everyone + 1) & ~mask == 0))
-        self._best_parts = cache(self._find_best_parts)
         self._superadditive = cache(self._find_superadditive)
+        self._worths = Worths(game, self._members.__getitem__, lambda: self.limit.check())
 
     def holds(self, partition: Masks, concept: str) -> bool:
         match concept:
@@ -62,8 +50,8 @@ class Tables:
             case "pareto":
                 return not self._can_rearrange(partition)
             case "dhp":
-                return all(len(self._best_parts(mask)) == 1 for mask in partition) and not any(
-                    self._beats([union], [mask for mask in partition if mask & union])
+                return all(len(self._worths.best_parts(mask)) == 1 for mask in partition) and not any(
+                    self._worths.beats([union], [mask for mask in partition if mask & union])
                     for union in self._unions(partition)
                 )
             case "dhp-pareto":
@@ -74,7 +62,7 @@ class Tables:
                 )
         ties = concept == "strict-dc"
         return all(self._superadditive(mask, ties) for mask in partition) and not any(
-            self._beats([crossing], pieces, ties)
+            self._worths.beats([crossing], pieces, ties)
             for crossing in range(3, self._everyone + 1)
             if len(pieces := [mask & crossing for mask in partition if mask & crossing]) > 1
         )
@@ -192,29 +180,9 @@ class Tables:
             unions += [union | mask for union in unions]
         return [union for union in unions if union and union not in partition]
 
-    def _beats(self, new: Masks, old: Masks, ties: bool = False) -> bool:
-        """Whether `new` can form and is worth more than `old`, or with `ties` as much."""
-        if not all(self._forms[mask] for mask in new):
-            return False
-        if not all(self._forms[mask] for mask in old):
-            return True
-        terms = [*map(self._rough_worth, new), *(-self._rough_worth(mask) for mask in old)]
-        if abs(rough := sum(terms)) > slack(len(terms)) * sum(map(abs, terms)) + UNDERFLOW:
-            return rough > 0
-        return sign(total(map(self._worth, new)) - total(map(self._worth, old))) >= (0 if ties else 1)
-
-    def _find_best_parts(self, mask: int) -> tuple[int, ...]:
-        """A best partition of these agents: the set itself unless a split beats it; () if there is none."""
-        self.limit.check()
-        best: tuple[int, ...] = (mask,) if self._forms[mask] else ()
-        for part in submasks(mask):
-            if part > mask ^ part and self._forms[part] and (rest := self._best_parts(mask ^ part)):
-                best = (part, *rest) if not best or self._beats((part, *rest), best) else best
-        return best
-
     def _find_superadditive(self, mask: int, ties: bool) -> bool:
         self.limit.check()
         smaller = (mask ^ (1 << at) for at in self._members[mask])
         return all(self._superadditive(part, ties) for part in smaller) and not any(
-            self._beats([part, mask ^ part], [mask], ties) for part in submasks(mask) if part > mask ^ part
+            self._worths.beats(pair, [mask], ties) for pair in halves(mask)
         )

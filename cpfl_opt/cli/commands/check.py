@@ -1,0 +1,55 @@
+"""Decide whether a partition is stable, with a witness where it is not."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from cpfl_opt.api.checking import check
+from cpfl_opt.cli import console, options, output
+from cpfl_opt.files.documents import parse_one
+from cpfl_opt.files.sources import STANDARD_INPUT, opened
+from cpfl_opt.games.game import Game
+from cpfl_opt.stability.concepts import CONCEPTS, read_concepts
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_instance(parser)
+    parser.add_argument(
+        "partition", metavar="PARTITION", help='"a,b|c,d" or a file; for a density, boundaries or centroids'
+    )
+    parser.add_argument(
+        "--concept",
+        metavar="CONCEPTS",
+        action="append",
+        help=f"any of {', '.join(CONCEPTS)}; by default all, each under a short time limit",
+    )
+    options.add_time_limit(parser)
+    options.add_json(parser)
+    options.add_certificate(parser)
+    options.add_output(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    concepts = None if arguments.concept is None else read_concepts(arguments.concept)
+    game = options.read_instance(arguments)
+    output.prepare(arguments, game, arguments.partition)
+    finite = isinstance(game, Game)
+    partition = (
+        options.partition_of(game, arguments.partition, arguments)
+        if finite
+        else _regions(arguments.partition)
+    )
+    with output.progress() as progress:
+        result = check(game, partition, concepts, time_limit=arguments.time_limit, progress=progress)
+    output.deliver(result, arguments, game, partition if finite else None)
+    if concepts is not None:
+        return output.verdict_code(result.holds)
+    return console.UNDECIDED if getattr(result, "interrupted", False) else console.ANSWERED
+
+
+def _regions(text: str) -> Any:
+    """The text itself, or the JSON in the file that it names."""
+    if text != STANDARD_INPUT and not os.path.exists(text):
+        return text
+    with opened(text) as stream:
+        return parse_one(stream.read())

@@ -1,0 +1,84 @@
+"""Coalitions of weighted points in which every member reaches a floor."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cpfl_opt.errors import Stopped
+from cpfl_opt.games.capabilities import Located
+from cpfl_opt.games.hedonic.blocking_kernel import FREE, IN, advance
+from cpfl_opt.games.names import Members
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints, slack
+
+_PROBED_CELLS = 1 << 17
+_PROBE_ROUNDS = 6
+_MOST_STACKED = 1 << 28
+
+
+class Cloud:
+    """Some agents of a game, with floats below the utilities that they demand."""
+
+    def __init__(self, game: Located, agents: Ints, floors: Floats) -> None:
+        self._agents, self._caps = agents, -floors
+        self._samples = game.exact_samples.floats[agents]
+        whole, scale = game.exact_means.integers(agents)
+        self._means: Floats = ((whole - whole[0]) / scale).astype(np.float64)  # an offset costs no accuracy
+        self._noise, self._prior = float(game.sampling_variance), float(game.prior_variance)
+
+    def likely(self, limit: Limit) -> Iterator[Members]:
+        """A quick guess: about many centres, take those with most to spare, and move to their centroid."""
+        centres = self._means[:: max(1, self._means.size * len(self._means) // _PROBED_CELLS)]
+        for _ in range(_PROBE_ROUNDS):
+            limit.check()
+            spare = self._caps - self._distances(centres)
+            order = np.argsort(-spare, axis=1)
+            counts, squares = (np.cumsum(self._samples[order] ** power, axis=1) for power in (1, 2))
+            shared = (self._noise + self._prior * squares / counts) / counts
+            margins = np.take_along_axis(spare, order, axis=1) - shared
+            margins[:, 0] = -np.inf if len(self._means) > 1 else 0
+            inside = np.argsort(order, axis=1) <= margins.argmax(axis=1)[:, None]
+            shares = inside * self._samples
+            count = shares.sum(axis=1, keepdims=True)
+            shares /= count
+            centres = shares @ self._means
+            spread = 1 + (shares * shares).sum(axis=1, keepdims=True) - 2 * shares
+            errors = self._distances(centres) + self._prior * spread + self._noise / count
+            least = np.where(inside, self._caps - errors, np.inf).min(axis=1)
+            if least.max() > 0:
+                yield tuple(sorted(self._agents[inside[least.argmax()]].tolist()))
+
+    def coalitions(self, forced: int, classes: Ints, limit: Limit) -> Iterator[Members]:
+        """All that hold the first `forced` agents and meet the demands, and a few that miss by a rounding.
+
+        Of coalitions that differ only by swaps within `classes`, at least one is given.
+        """
+        points = np.column_stack([self._means, self._samples])
+        orders = np.ascontiguousarray(np.argsort(points, axis=0).T)
+        error = slack(4 * len(points) + points.shape[1])
+        pads = 4 * error * np.abs(points).max(axis=0) + UNDERFLOW
+        caps = (np.sqrt(self._caps) + pads[:-1].sum()) ** 2  # rounding the means moved them by less
+        rooms = caps * (1 + error) - self._prior * (1 - 8 * error) + UNDERFLOW
+        states = np.full((16, len(points)), FREE, dtype=np.int8)
+        states[0, :forced] = IN
+        boxes = np.zeros((len(states), points.shape[1] + 1, 2))
+        boxes[0, :-1] = np.column_stack([points.min(axis=0) - pads, points.max(axis=0) + pads])
+        boxes[0, -1] = self._samples.min() * (1 - error), self._samples.sum() * (1 + error)
+        data = (points, orders, pads, rooms, classes, self._noise, self._prior, error)
+        top, passes = 0, 4
+        while top >= 0:
+            limit.check()
+            if top == len(states) - 1:
+                if states.nbytes + boxes.nbytes > _MOST_STACKED:
+                    raise Stopped("the search for a blocking coalition needs too much memory")
+                states, boxes = np.concatenate([states, states]), np.concatenate([boxes, boxes])
+            top, found = advance.sized(6 * passes * points.size, limit)(states, boxes, top, *data, passes)
+            passes = min(2 * passes, 1 + (1 << 22) // points.size)
+            if found:
+                yield tuple(sorted(self._agents[states[top] == IN].tolist()))
+                top, passes = top - 1, 4
+
+    def _distances(self, centres: Floats) -> Floats:
+        offsets = centres[:, None] - self._means
+        distances: Floats = np.einsum("ijk,ijk->ij", offsets, offsets)
+        return distances
