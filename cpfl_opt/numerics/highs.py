@@ -72,6 +72,13 @@ class LinearProgram:
     def set_costs(self, columns: Ints, costs: Floats) -> None:
         self._require(self._highs.changeColsCost(len(columns), columns, _finite(costs)), "new costs")
 
+    def set_column_bounds(self, columns: Ints, lower: Floats, upper: Floats) -> None:
+        self._require(self._highs.changeColsBounds(len(columns), columns, lower, upper), "new bounds")
+
+    def set_row_bounds(self, rows: Ints, lower: Floats, upper: Floats) -> None:
+        for row, low, high in zip(rows, lower, upper, strict=True):
+            self._require(self._highs.changeRowBounds(int(row), low, high), "new bounds")
+
     def solve(self, limit: Limit) -> Solution | None:
         """An optimal solution, or None if HiGHS finds the program infeasible or unbounded."""
         for _ in range(2):
