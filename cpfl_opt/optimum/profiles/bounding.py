@@ -1,0 +1,115 @@
+"""Solving one node's relaxation by adding columns, with feasible prices after every round."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import Floats, Ints, slack
+from cpfl_opt.optimum.profiles.goal import Goal
+from cpfl_opt.optimum.profiles.model import Model
+from cpfl_opt.optimum.profiles.pricing import Pricer, rounding
+from cpfl_opt.optimum.profiles.region import Groups
+from cpfl_opt.optimum.profiles.relaxation import Relaxation, Relaxed
+from cpfl_opt.optimum.profiles.tree import Evidence, Node
+
+_NEW_CLASSES = 2
+_MARGIN = 8
+"""Prices are raised by so many times their rounding error, which lets a checker's floats confirm them."""
+
+
+def first_evidence(model: Model) -> Evidence:
+    """Everyone pays the most that a member of any coalition can be worth."""
+    sizes, most = np.arange(1, model.largest + 1), model.ranges[1][1:]
+    shares = model.worths(sizes, most) / sizes
+    price = shares + _MARGIN * rounding(model, sizes, most, np.array([shares.max()])) / sizes
+    return Evidence(np.full(model.agents, price.max()), {}, most)
+
+
+class Bounding:
+    def __init__(self, model: Model, groups: Groups, goal: Goal, limit: Limit) -> None:
+        self._model, self._goal, self._limit = model, goal, limit
+        self.relaxation = Relaxation(model, groups, goal.scale)
+        self._anchors = model.ranges[1].copy()
+        self._rounds = 0
+
+    def solve(self, node: Node) -> Relaxed:
+        """Tighten the node's bound until it closes, or until more columns would not change what comes next."""
+        possible = node.region.possible_sizes(self._model.largest)
+        self.relaxation.enter(node.region, possible, node.discounts)
+        sizes = np.flatnonzero(possible)
+        while True:
+            self._rounds += 1
+            relaxed = self.relaxation.solve(self._limit)
+            pricer = Pricer.of(self._model, node.region.groups, relaxed.prices, self._limit)
+            paid = np.cumsum(relaxed.count_prices)
+            allowance = self._goal.allowance(relaxed.worth)
+            goals = paid + allowance * np.arange(len(paid))
+            ceilings = self._tangent_ceilings(pricer, relaxed, sizes, goals)
+            node.tighten(self._evidence(relaxed, sizes, ceilings))
+            if node.bound <= self._goal.cutoff:
+                return relaxed
+            added = self._add_pooled(relaxed, (ceilings - goals - node.discounts), allowance)
+            for size in sizes[(ceilings > goals)[sizes] & (node.discounts[sizes] > 0)].tolist():
+                added += self._add_coalitions(pricer, size, goals, ceilings)
+            node.tighten(self._evidence(relaxed, sizes, ceilings))
+            if node.bound <= self._goal.cutoff or not added:
+                return relaxed
+
+    def _tangent_ceilings(self, pricer: Pricer, relaxed: Relaxed, sizes: Ints, goals: Floats) -> Floats:
+        model, pooled = self._model, self.relaxation.pooled_sizes
+        self._anchors[pooled] = model.anchors(pooled, relaxed.slopes[pooled])
+        ceilings = np.full(len(goals), -np.inf)
+        ceilings[sizes] = pricer.ceilings(sizes, self._anchors[sizes])[0]
+        over = np.setdiff1d(np.flatnonzero(ceilings > goals), [1, *pooled])
+        self._lower(pricer, over, goals, ceilings, 10)
+        if ceilings[1] > -np.inf:
+            alone = pricer.groups.eligible(model.caps, np.array([1]))[0]
+            ceilings[1] = (model.worths(1, model.samples) - relaxed.prices)[alone].max()
+        return ceilings
+
+    def _lower(self, pricer: Pricer, sizes: Ints, goals: Floats, ceilings: Floats, halvings: int) -> None:
+        if len(sizes):
+            lowered, anchors = pricer.lowered(sizes, goals[sizes], halvings)
+            better = lowered < ceilings[sizes]
+            ceilings[sizes[better]], self._anchors[sizes[better]] = lowered[better], anchors[better]
+
+    def _add_pooled(self, relaxed: Relaxed, excess: Floats, allowance: float) -> int:
+        """New points in the classes whose tangents the prices miss, and the most promising new classes."""
+        model, pooled = self._model, self.relaxation.pooled_sizes
+        missing = np.setdiff1d(np.flatnonzero(excess > 0), [1, *pooled])
+        new = missing[np.argsort(-excess[missing] / missing)[:_NEW_CLASSES]]
+        for size in new.tolist():
+            self.relaxation.add_class(size)
+        sizes = pooled[excess[pooled] > 0]
+        points = [(sizes, self._anchors[sizes])]
+        if not model.linear and model.rate:
+            points += self._around_means(relaxed, sizes[relaxed.pooled[sizes] > 1e-6], allowance)
+        return len(new) + self.relaxation.add_points(*map(np.concatenate, zip(*points, strict=True)))
+
+    def _around_means(self, relaxed: Relaxed, sizes: Ints, allowance: float) -> Iterator[tuple[Ints, Floats]]:
+        """Points so near each class's mean that the chord between them is within the allowance."""
+        model = self._model
+        means = relaxed.pooled_samples[sizes] / relaxed.pooled[sizes]
+        with np.errstate(divide="ignore"):
+            reach = (1 / model.rate + means) * np.sqrt(allowance * sizes / model.weights[sizes])
+        for sign in (-1, 1):
+            yield sizes, np.clip(means + sign * reach, model.ranges[0][sizes], model.ranges[1][sizes])
+
+    def _add_coalitions(self, pricer: Pricer, size: int, goals: Floats, ceilings: Floats) -> int:
+        self._lower(pricer, np.array([size]), goals, ceilings, 24)
+        if ceilings[size] <= goals[size]:
+            return 0
+        found, ceiling = pricer.search(size, self._anchors[size], float(goals[size]), self._rounds)
+        ceilings[size] = min(ceilings[size], ceiling)
+        return self.relaxation.add_coalitions(found)
+
+    def _evidence(self, relaxed: Relaxed, sizes: Ints, ceilings: Floats) -> Evidence:
+        """The prices, raised until no surplus exceeds what its size pays."""
+        model, counts = self._model, relaxed.count_prices
+        error = rounding(model, sizes, self._anchors[sizes], relaxed.prices)
+        error += slack(2 * model.agents) * np.abs(counts).sum()
+        lifts = (ceilings[sizes] - np.cumsum(counts)[sizes] + _MARGIN * error) / sizes
+        lift = float(lifts.max(initial=0)) * (1 + slack(8)) + self._goal.headroom
+        priced = {size: float(counts[size]) for size in np.flatnonzero(counts).tolist()}
+        return Evidence(relaxed.prices + lift, priced, self._anchors[1:].copy())

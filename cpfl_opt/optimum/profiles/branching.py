@@ -1,0 +1,39 @@
+"""Where to split a node whose bound is too high."""
+
+import numpy as np
+
+from cpfl_opt.games.names import Members
+from cpfl_opt.numerics.arrays import Floats
+from cpfl_opt.optimum.profiles.region import Region
+from cpfl_opt.optimum.profiles.relaxation import Relaxed
+
+WHOLE = 1e-6
+"""A level this near a whole number is taken for one. It steers the search, never the answer."""
+
+
+def fractional_count(region: Region, relaxed: Relaxed) -> tuple[int, float] | None:
+    """The largest size such that the coalitions of at least that size are not a whole number; that number."""
+    counts = np.cumsum(relaxed.profile[::-1])[::-1]
+    for size in np.flatnonzero(np.abs(counts - np.rint(counts)) > WHOLE)[::-1].tolist():
+        if size and region.count_range(size)[0] < counts[size] < region.count_range(size)[1]:
+            return size, float(counts[size])
+    return None
+
+
+def fractional_pair(region: Region, relaxed: Relaxed, losses: Floats) -> tuple[Members, float] | None:
+    """Two agents that are partly together, preferably in a size that loses much; how far they are."""
+    partial = relaxed.levels < 1 - WHOLE
+    agents = np.flatnonzero(relaxed.coalitions[partial].any(axis=0))
+    if len(agents) == 0:
+        return None
+    inside, levels = relaxed.coalitions[partial][:, agents], relaxed.levels[partial]
+    together = (inside.T * levels) @ inside
+    apart = np.add.outer(together.diagonal(), together.diagonal()) - 2 * together
+    weights = losses / (losses.max() or 1) + 1e-3
+    stakes = (inside.T * (levels * weights[inside.sum(axis=1)])) @ inside / np.maximum(together, WHOLE)
+    doubt = np.minimum(together, np.minimum(apart, 1 - together))
+    scores = np.where((doubt > WHOLE) & (region.groups.relations(agents) == 0), doubt * stakes, 0)
+    first, second = np.unravel_index(np.argmax(scores), scores.shape)
+    if scores[first, second] == 0:
+        return None
+    return tuple(sorted((int(agents[first]), int(agents[second])))), float(together[first, second])

@@ -1,0 +1,128 @@
+"""How far prices are from feasible, size by size, and the coalitions that show it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
+from cpfl_opt.optimum.profiles import subsets
+from cpfl_opt.optimum.profiles.model import Model
+from cpfl_opt.optimum.profiles.region import Groups
+
+_OFFSETS = np.concatenate([[0], *(sign * 3.0 ** -np.arange(7) / 2 for sign in (-1, 1))])
+"""Where further tangents touch, as shares of the way from the best one to either end."""
+_EFFORTS = ((8, 4000), (1, 100_000), (1, 2_000_000))
+"""Dives and their steps. The next is tried only if nothing was found or proven."""
+_FOUND = 128
+_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Pricer:
+    """A coalition's surplus is its worth less its members' prices."""
+
+    model: Model
+    groups: Groups
+    samples: Floats
+    prices: Floats
+    limit: Limit
+
+    @classmethod
+    def of(cls, model: Model, groups: Groups, prices: Floats, limit: Limit) -> "Pricer":
+        return cls(model, groups, groups.averaged(model.samples), groups.averaged(prices), limit)
+
+    def ceilings(self, sizes: Ints, anchors: Floats) -> tuple[Floats, Floats]:
+        """Each size's greatest surplus under one tangent, and the samples of the agents that reach it."""
+        ceilings, slopes = self.model.tangents(sizes, anchors)
+        pooled = np.zeros(len(sizes))
+        height = max(1, _BLOCK // self.model.agents)
+        for start in range(0, len(sizes), height):
+            if start:
+                self.limit.check()
+            block = slice(start, start + height)
+            eligible = self.groups.eligible(self.model.caps, sizes[block])
+            losses = np.where(eligible, self.prices - slopes[block, None] * self.samples, np.inf)
+            order = np.argsort(losses, axis=1)[:, : sizes[block].max()]
+            taken = np.arange(order.shape[1]) < sizes[block, None]
+            ceilings[block] -= np.take_along_axis(losses, order, axis=1).sum(axis=1, where=taken)
+            pooled[block] = self.samples[order].sum(axis=1, where=taken)
+        return ceilings, pooled
+
+    def lowered(self, sizes: Ints, goals: Floats, halvings: int) -> tuple[Floats, Floats]:
+        """Ceilings and their anchors, by bisection towards the best tangent until a goal is met."""
+        low, high = (ends[sizes] for ends in self.model.ranges)
+        best, anchors = np.full(len(sizes), np.inf), low.copy()
+        live = np.arange(len(sizes))
+        for _ in range(1 if self.model.linear else halvings):
+            middle = np.sqrt(low[live] * high[live])
+            ceilings, pooled = self.ceilings(sizes[live], middle)
+            better = ceilings < best[live]
+            best[live[better]], anchors[live[better]] = ceilings[better], middle[better]
+            # The best anchor lies between any anchor and the samples that its tangent picks.
+            low[live] = np.maximum(low[live], np.minimum(middle, pooled))
+            high[live] = np.minimum(high[live], np.maximum(middle, pooled))
+            live = live[(best[live] > goals[live]) & (low[live] < high[live])]
+            if len(live) == 0:
+                break
+        return best, anchors
+
+    def search(self, size: int, anchor: float, threshold: float, seed: int) -> tuple[Bools, float]:
+        """Coalitions with a surplus over the threshold, one a row, and a ceiling on all surpluses."""
+        model = self.model
+        ends = np.where(_OFFSETS < 0, model.ranges[0][size], model.ranges[1][size])
+        anchors = anchor + np.abs(_OFFSETS) * (ends - anchor)
+        intercepts, slopes = model.tangents(size, anchors)
+        profits = np.outer(self.samples, slopes) - self.prices[:, None]
+        agents, named = self._hopeful(size, intercepts, profits, threshold)
+        if len(agents) <= size:
+            inside = np.isin(np.arange(model.agents), agents)[None]
+            surplus = model.worths(size, inside @ self.samples) - inside @ self.prices
+            kept = (surplus > threshold) & self.groups.admits(inside) & (len(agents) == size)
+            return inside[kept], float(surplus[kept].max(initial=threshold))
+        data = self.samples[agents], self.prices[agents], self.groups.relations(agents[:named])
+        cuts, lines = subsets.segments(data[0], named), (intercepts, profits[agents])
+        curve = float(model.weights[size]), float(model.charges[size]), model.rate, model.linear
+        found, surpluses = np.zeros((_FOUND, len(agents)), dtype=np.bool_), np.zeros(_FOUND)
+        for dives, steps in _EFFORTS:
+            self.limit.check()
+            steps += 4 * len(agents)
+            expected = len(anchors) * min(dives * steps, size * 2 ** min(len(agents), 30))
+            count, ceiling = subsets.search.sized(expected, self.limit)(
+                size, data, cuts, lines, curve, threshold, (dives, steps, seed), found, surpluses
+            )
+            if count or ceiling < np.inf:
+                break
+        inside = np.zeros((count, model.agents), dtype=np.bool_)
+        inside[:, agents] = found[:count]
+        return _champions(inside, surpluses[:count]), ceiling
+
+    def _hopeful(self, size: int, intercepts: Floats, profits: Floats, threshold: float) -> tuple[Ints, int]:
+        """The agents that no tangent rules out, the named first and the rest by samples; how many are named."""
+        agents = np.flatnonzero(self.groups.eligible(self.model.caps, np.array([size]))[0])
+        if len(agents) > size:
+            top = np.sort(profits[agents], axis=0)[-size:]
+            with_each = intercepts + top.sum(axis=0) + np.minimum(0, profits[agents] - top[0])
+            agents = agents[with_each.min(axis=1) > threshold]
+        named = np.isin(agents, self.groups.named)
+        return agents[np.lexsort((self.samples[agents], ~named))], int(named.sum())
+
+
+def rounding(model: Model, sizes: Ints, anchors: Floats, prices: Floats) -> Floats:
+    """By size, a bound on the error of any ceiling above.
+
+    Each is a sum of at most 4 K terms, whose partial sums stay within the magnitude taken here: no tangent
+    of a search is more than twice as steep as that at its anchor.
+    """
+    most = model.ranges[1][sizes]
+    tangent = model.weights[sizes] * model.shape(most) + 4 * model.tangents(sizes, anchors)[1] * most
+    magnitude = tangent + model.charges[sizes] + sizes * np.abs(prices).max()
+    return slack(4 * model.agents + 64) * magnitude + UNDERFLOW
+
+
+def _champions(inside: Bools, surpluses: Floats) -> Bools:
+    """Each agent's best coalition, which is a more varied choice than the best overall."""
+    if len(inside) == 0:
+        return inside
+    inside = inside[np.argsort(-surpluses, kind="stable")]
+    return inside[np.unique(inside.argmax(axis=0))]
