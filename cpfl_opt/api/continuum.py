@@ -14,6 +14,8 @@ from cpfl_opt.optimum.continuum.method import optimise
 from cpfl_opt.optimum.continuum.standing import Standing
 
 DEFAULT_GAP = 1e-6
+DEFAULT_SECONDS = 60.0
+"""Above one dimension, where the default gap is seldom in reach, if there is no time limit."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,6 +105,8 @@ def solve_density(
         if standing.count not in (None, len(regions)):
             raise InputError(f"the start has {len(regions)} coalitions, but {standing.count} are demanded")
         standing.offer(regions)
+    if game.dimension > 1 and limit.remaining == float("inf"):
+        limit = limit.within(DEFAULT_SECONDS)
     try:
         optimise(standing, limit)
     except Stopped as cause:

@@ -21,7 +21,7 @@ from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.clustering import Clusters, Points, best_count, group_sums
 from cpfl_opt.optimum.continuum.descent import training_points
 
-_POINTS_TOLERANCE, _DENSITY_TOLERANCE, _SEARCH_TOLERANCE = 1e-6, 1e-11, 1e-4
+_POINTS_TOLERANCE, _DENSITY_TOLERANCE, _SEARCH_TOLERANCE = 1e-7, 1e-11, 1e-4
 """The share of the distortion that a round must gain for another to follow."""
 _MOST_ROUNDS = 2_000
 _MOST_SEARCHED = 2_000

@@ -64,8 +64,7 @@ def favourite_end(game: Density, agent: float, side: int) -> float:
 
 def _far_root(game: Density, agent: float, side: int, low: float) -> float:
     """The root beyond the mesh, or infinity if floats cannot hold it."""
-    distances = np.append(low, low + np.spacing(abs(agent) + low) * 2.0 ** np.arange(900))
-    distances = distances[distances < 1e250]
+    distances = np.append(low, low + 2.0 ** np.arange(np.log2(np.spacing(abs(agent) + low)), 800))
     first = int(_past_root(game, agent, side, distances).argmax())
     return _root(game, agent, side, distances[first - 1], distances[first]) if first else np.inf
 

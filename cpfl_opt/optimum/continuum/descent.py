@@ -1,6 +1,7 @@
 """Good Voronoi partitions in two dimensions and more, by local search."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def training_points(game: Density, size: int) -> Points:
 def search(standing: Standing, limit: Limit) -> None:
     """Offers at least one partition, however short the limit."""
     game, generator = standing.game, np.random.default_rng(0)
-    sample = cache(lambda size: training_points(game, size))
+    sample = cache(partial(training_points, game))
 
     def tried(count: int, effort: float) -> list[Clusters]:
         limit.report(f"trying {count} coalitions")
@@ -34,10 +35,10 @@ def search(standing: Standing, limit: Limit) -> None:
         return _tries(points, count, int(np.clip(tries, 1, 60 * effort)), generator, limit)
 
     if standing.regions is not None and standing.regions.sites is not None:
-        standing.offer(_polished(game, standing.regions.sites, limit))
+        standing.offer(_polished(game, sample, standing.regions.sites, limit))
     counts = [standing.count] if standing.count else []
     if not counts:
-        standing.offer(_polished(game, np.zeros((1, game.dimension)), limit))
+        standing.offer(_polished(game, sample, np.zeros((1, game.dimension)), limit))
         if standing.settled:
             return
         count = best_count(
@@ -46,13 +47,22 @@ def search(standing: Standing, limit: Limit) -> None:
         counts = [n for n in (count, count - 1, count + 1) if 1 < n <= game.most_coalitions]
     searched = set(counts)
     for count in counts:
-        for clusters in tried(count, 1)[: 3 if game.integrable and count <= 100 else 1]:
-            standing.offer(_polished(game, clusters.centres, limit))
+        for clusters in tried(count, 1)[: 4 if _small(game, count) else 1]:
+            standing.offer(_polished(game, sample, clusters.centres, limit))
         limit.check()
-        if standing.count is None and standing.regions is not None and count <= 100:
-            around = {max(2, len(standing.regions) - 1), len(standing.regions) + 1} - searched
+        if (
+            standing.count is None
+            and standing.regions is not None
+            and len(searched) < (9 if _small(game, count) else 4)
+        ):
+            best = len(standing.regions)
+            around = {max(2, best - 1), min(best + 1, game.most_coalitions)} - searched
             counts += sorted(around)
             searched |= around
+
+
+def _small(game: Density, count: int) -> bool:
+    return count * game.dimension <= 120
 
 
 def _tries(
@@ -70,13 +80,15 @@ def _tries(
     return found
 
 
-def _polished(game: Density, sites: Floats, limit: Limit) -> Regions:
+def _polished(game: Density, sample: Callable[[int], Points], sites: Floats, limit: Limit) -> Regions:
     if len(sites) == 1:
         return Regions.around(game, Regions.around(game, sites).centroids)
     if limit.reached:
         return Regions.around(game, sites)
     if not game.integrable:
-        return Regions.around(game, training_points(game, 1 << 17).lloyd(sites, 1e-5, limit).centres)
+        return Regions.around(
+            game, sample(1 << 17).lloyd(sites, 1e-6 if _small(game, len(sites)) else 2e-5, limit).centres
+        )
     return _quasi_newton(Regions.around(game, sites), limit)
 
 

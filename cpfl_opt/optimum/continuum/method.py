@@ -3,10 +3,13 @@
 import numpy as np
 
 from cpfl_opt.errors import InputError
+from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.limits import Limit
-from cpfl_opt.optimum.continuum import descent, line, plane
+from cpfl_opt.optimum.continuum import descent, line, plane, radial
 from cpfl_opt.optimum.continuum.information import least_distortions
 from cpfl_opt.optimum.continuum.standing import Standing
+
+_MOST_PRICINGS = 16
 
 
 def optimise(standing: Standing, limit: Limit) -> None:
@@ -17,8 +20,21 @@ def optimise(standing: Standing, limit: Limit) -> None:
         return
     _prove_by_information(standing)
     descent.search(standing, limit)
-    if game.integrable and standing.regions is not None and not standing.settled:
-        plane.raise_floor(standing, standing.regions, limit)
+    if standing.regions is not None and not standing.settled:
+        (plane.raise_floor if game.integrable else _prove_by_radius)(standing, standing.regions, limit)
+
+
+def _prove_by_radius(standing: Standing, regions: Regions, limit: Limit) -> None:
+    """Each round chooses prices for the count whose bound is weakest."""
+    game, counts = standing.game, np.array(standing.counts, dtype=np.float64)
+    distortions, near, tried = least_distortions(game, counts), len(regions), set()
+    while near not in tried and len(tried) * len(game.components) < _MOST_PRICINGS and not standing.settled:
+        tried.add(near)
+        apart = [radial.least_distortions(component, near, counts, limit) for component in game.components]
+        distortions = np.maximum(distortions, game.shares @ np.maximum(apart, 0))
+        costs = standing.charge * counts + distortions
+        standing.prove(float(costs.min()))
+        near = int(counts[costs.argmin()])
 
 
 def _prove_by_information(standing: Standing) -> None:

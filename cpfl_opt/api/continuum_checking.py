@@ -1,0 +1,103 @@
+"""`check` on a density."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from cpfl_opt.api.display import Readable, Rows
+from cpfl_opt.errors import InputError, unknown
+from cpfl_opt.games.density.game import Density
+from cpfl_opt.games.density.regions import Regions
+from cpfl_opt.limits import Limit
+from cpfl_opt.stability.concepts import MEANINGS
+from cpfl_opt.stability.continuum import DENSITY_CONCEPTS, OnAgents, OnLine
+from cpfl_opt.stability.verdicts import Verdict
+
+DEFAULT_CONCEPTS = ("individual", "in-coalition-core")
+SECONDS_EACH = 10.0
+"""For a concept that was not named, if there is no time limit."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DensityVerdicts(Readable, Mapping[str, Verdict]):
+    """Each concept's verdict on the stated grid. True in a condition only if all hold."""
+
+    regions: Regions
+    concepts: dict[str, Verdict]
+    grid: dict[str, Any]
+    interrupted: bool = False
+    proof = "numerical"
+    partition = None
+
+    @property
+    def game(self) -> Density:
+        return self.regions.game
+
+    @property
+    def value(self) -> float:
+        return self.regions.value
+
+    @property
+    def holds(self) -> bool | None:
+        """False if a concept fails; otherwise None if one is undecided."""
+        found = {verdict.holds for verdict in self.values()}
+        return False if False in found else None if None in found else True
+
+    def __getitem__(self, concept: str) -> Verdict:
+        if concept not in self.concepts:
+            raise KeyError(str(unknown("or unchecked concept", concept, self.concepts)))
+        return self.concepts[concept]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.concepts)
+
+    def __len__(self) -> int:
+        return len(self.concepts)
+
+    def __bool__(self) -> bool:
+        return self.holds is True
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        verdicts = {concept: verdict.to_dict() for concept, verdict in self.items()}
+        return self.regions.to_dict() | {"proof": self.proof, "grid": self.grid, "concepts": verdicts}
+
+    def certificate(self) -> NoReturn:
+        raise InputError("a density's result is numerical, so it has no certificate")
+
+    def blocks(self) -> list[str | Rows]:
+        words, count = {True: "holds", False: "fails", None: "undecided"}, len(self.regions)
+        rows = [
+            (
+                name,
+                words[verdict.holds],
+                str(verdict.witness or verdict.stopped or f"On the grid, {MEANINGS[name]}."),
+            )
+            for name, verdict in self.items()
+        ]
+        return [
+            f"{count:,} coalition{'s' * (count > 1)}, social error {self.value:.10g}.",
+            [("concept", "verdict", "why"), *rows],
+            f"These verdicts are numerical. The grid: {self.grid['text']}.",
+        ]
+
+
+def check_density(
+    game: Density, regions: Any, concepts: tuple[str, ...] | None, limit: Limit
+) -> DensityVerdicts:
+    """`regions` is anything that `Regions.read` takes."""
+    for concept in concepts or ():
+        if concept not in DENSITY_CONCEPTS:
+            raise InputError(
+                f"{concept} is not checked on a density; choose from {', '.join(DENSITY_CONCEPTS)}"
+            )
+    read = Regions.read(game, regions)
+    judge = OnLine(read) if game.dimension == 1 else OnAgents(read)
+    asked, verdicts = concepts or DEFAULT_CONCEPTS, {}
+    each = SECONDS_EACH if concepts is None and limit.remaining == float("inf") else None
+    for concept in sorted(asked, key=DENSITY_CONCEPTS.index):
+        limit.report(f"checking {concept}")
+        verdicts[concept] = judge.verdict(concept, limit.within(each))
+    return DensityVerdicts(
+        read, {concept: verdicts[concept] for concept in asked}, judge.grid, limit.interrupted
+    )
