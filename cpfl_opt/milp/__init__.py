@@ -1,0 +1,1 @@
+"""The integer programs in Pyomo, and running outside solvers on them."""
