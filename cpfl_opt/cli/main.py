@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import pkgutil
+import re
 import sys
 import threading
 import traceback
@@ -11,7 +12,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from cpfl_opt import __version__
 from cpfl_opt.cli import commands, console
@@ -21,6 +22,11 @@ _EXIT_CODES = "exit codes: 0 answered, 1 proven no, 2 bad input or usage, 3 unde
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        # argparse takes -1e-3 and -1,2 for options otherwise.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 

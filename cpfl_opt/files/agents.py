@@ -25,6 +25,7 @@ def expected_columns(picked: Mapping[str, Any]) -> list[str]:
 def read_agents(rows: Rows, kind: str, picked: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of a game's constructor that the columns give."""
     names, samples, budgets = (_column(rows, role, picked) for role in ("name", "samples", "budget"))
+    names = _index_column(rows) if names is None else names
     if kind == "hedonic" and budgets is not None:
         raise InputError(
             f"the column {quoted(rows.header[budgets])} holds budgets, which only a silo game has"
@@ -38,6 +39,8 @@ def read_agents(rows: Rows, kind: str, picked: Mapping[str, Any]) -> dict[str, A
     rows.refuse_totals(names)
     agents: dict[str, Any] = {"names": None if names is None else _names(rows, names)}
     agents["samples"] = np.ones(len(rows)) if samples is None else _samples(rows, samples)
+    if names is None:
+        _refuse_unlabelled_totals(rows, [column for column in (samples, *means) if column is not None])
     if kind == "hedonic":
         return agents | {"means": np.column_stack([rows.numbers(column) for column in means])}
     return agents | {"budgets": None if budgets is None else _budgets(rows, budgets)}
@@ -50,6 +53,21 @@ def _listed(names: Any) -> list[str]:
 def _column(rows: Rows, role: str, picked: Mapping[str, Any]) -> int | None:
     option = f"{role}_column"
     return rows.column(str(picked[option])) if option in picked else rows.find(role)
+
+
+def _index_column(rows: Rows) -> int | None:
+    """pandas and R save the rows' names first, without a heading. Their row numbers are not names."""
+    cells = rows.texts(0) if not rows.header[0] else None
+    return 0 if cells is not None and (cells != "").all() and not np.strings.isdecimal(cells).all() else None
+
+
+def _refuse_unlabelled_totals(rows: Rows, numeric: list[int]) -> None:
+    """A last row that sums a column, and lacks a label that all the others have."""
+    others = (rows.texts(at) for at, cells in enumerate(rows.columns) if not cells[-1].strip())
+    if len(rows) > 2 and any((cells[:-1] != "").all() for cells in others):
+        for floats in map(rows.floats, numeric):
+            if np.isclose(floats[:-1].sum(), floats[-1], atol=0):
+                raise InputError(f"{rows.place(-1)} looks like a totals row; delete it, or name the agents")
 
 
 def _mean_columns(rows: Rows, picked: Mapping[str, Any]) -> list[int]:

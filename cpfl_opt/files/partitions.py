@@ -12,7 +12,7 @@ import numpy as np
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.documents import parse_one
 from cpfl_opt.files.rows import Rows
-from cpfl_opt.files.sources import STANDARD_INPUT, Location, kind_of, located, opened
+from cpfl_opt.files.sources import STANDARD_INPUT, Location, decoded, kind_of, located, opened
 from cpfl_opt.files.tables import Layout, rows_in
 from cpfl_opt.files.writing import open_text
 from cpfl_opt.games.game import Game
@@ -80,6 +80,11 @@ def _names_a_file(game: Game, text: str) -> bool:
 def _in_stream(game: Game, stream: BinaryIO) -> Any:
     if kind_of(stream) == "json":
         return _in_document(game, parse_one(stream.read()))
+    if kind_of(stream) == "text":
+        lines = decoded(stream.read()).strip().splitlines()
+        if len(lines) == 1:
+            return lines[0]
+        stream.seek(0)
     return _in_rows(game, rows_in(stream, Layout(("name", "coalition"))))
 
 

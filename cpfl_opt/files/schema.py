@@ -40,7 +40,7 @@ def from_document(document: Any, overrides: Mapping[str, Any]) -> Any:
     if "sha256" in document:
         raise InputError("this certificate holds only the hash of its instance")
     version = document.get("format", FORMAT)
-    if isinstance(version, bool) or version != FORMAT:
+    if isinstance(version, bool) or version not in (FORMAT, str(FORMAT)):
         raise InputError(f"the format is {quoted(version)}, but this release reads format {FORMAT}")
     kind = kind_told_by(document, overrides)
     if kind == "density":
@@ -100,6 +100,8 @@ def _agents(kind: str, agents: Any) -> dict[str, Any]:
     for number, agent in enumerate(agents, start=1):
         try:
             record(agent, known, required)
+            if isinstance(mean := agent.get("mean"), list) and list in map(type, mean):
+                raise InputError("a mean is a number or a list of numbers")
         except InputError as error:
             raise InputError(f"agent {number}: {error}") from None
     named = any("name" in agent for agent in agents)

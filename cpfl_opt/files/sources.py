@@ -28,6 +28,8 @@ def located(place: Location) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{label(place)}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{label(place)}: it is nested too deeply") from None
     except OSError as error:
         raise InputError(f"{label(place)}: {error.strerror or error}") from None
 

@@ -3,19 +3,21 @@
 import csv
 import io
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from cpfl_opt.errors import InputError, choice, quoted, unknown
+from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.files.numerals import MARKS
 from cpfl_opt.files.rows import TEXT, Rows, Texts, heading
 from cpfl_opt.files.sources import Location, decoded, kind_of, opened
+from cpfl_opt.numerics.arrays import Ints
 
 _DELIMITERS = ",;\t|"
+_SPACE = " \t\u00a0\x1a"
 _HEADER_WITHIN = 100
 """Rows."""
 _BLOCK = 500
@@ -96,7 +98,7 @@ def _text_rows(data: bytes, layout: Layout) -> Rows:
     delimiter = max(found, key=lambda sign: found[sign].rank)
     header = found[delimiter]
     if header.width == 1 and layout.mark == ",":
-        delimiter = ";"
+        delimiter = ";"  # one column, whose commas are decimal marks
     reader = split(delimiter, strict=True)
     try:
         return _collect(reader, header.row, None if delimiter == ";" else ".", layout)
@@ -131,72 +133,58 @@ def _collect(rows: Iterator[list[str]], header_row: int, usual_mark: str | None,
         header.pop()
     blocks, numbers, first = [], [], header_row + 2
     while block := list(islice(rows, _BLOCK)):
-        kept = np.arange(len(block))
-        if set(map(len, block)) != {len(header)} or not all(map(str.strip, map("".join, block))):
-            kept, block = _tidied(block, header, first), block
-            block, count = [(block[at] + [""] * len(header))[: len(header)] for at in kept], len(block)
-        else:
-            count = len(block)
-        if block:
-            blocks.append(np.array(block, dtype=TEXT))
-            numbers.append(first + kept)
-        first += count
+        cells, row_numbers = _rectangle(block, len(header), first)
+        first += len(block)
+        if cells:
+            blocks.append(np.array(cells, dtype=TEXT))
+            numbers.append(row_numbers)
     if not blocks:
         raise InputError("there are no rows below the header" if header else "it is empty")
     return Rows(header, list(np.concatenate(blocks).T), np.concatenate(numbers), usual_mark, layout.mark)
 
 
-def _tidied(block: list[list[str]], header: list[str], first: int) -> Any:
-    """Which rows hold data. None may have cells that the header does not name."""
-    kept = []
-    for at, cells in enumerate(block):
-        if "".join(cells[len(header) :]).strip():
+def _rectangle(block: list[list[str]], width: int, first: int) -> tuple[list[list[str]], Ints]:
+    """The rows that hold data, filled up to the header's width, and their numbers."""
+    if set(map(len, block)) == {width} and all(map(str.strip, map("".join, block))):
+        return block, np.arange(first, first + len(block))
+    kept = {}
+    for number, cells in enumerate(block, start=first):
+        if not "".join(cells).strip(_SPACE) or (cells[0].startswith("# ") and len(cells) != width):
+            continue
+        if "".join(cells[width:]).strip():
             raise InputError(
-                f"row {first + at} has more cells than the header's {len(header)}; "
+                f"row {number} has more cells than the header's {width}; "
                 "a name or number with a comma in it needs quotation marks"
             )
-        is_comment = cells and cells[0].startswith("#") and not "".join(cells[1:]).strip()
-        if "".join(cells).strip(" \t\x1a") and not is_comment:
-            kept.append(at)
-    return np.array(kept, dtype=np.int64)
+        kept[number] = (cells + [""] * width)[:width]
+    return list(kept.values()), np.array(list(kept), dtype=np.int64)
 
 
 def _workbook_rows(stream: BinaryIO, layout: Layout) -> Rows:
-    import python_calamine as calamine
+    from cpfl_opt.files.workbooks import Workbook
 
-    def cells(name: str, count: int | None = None) -> Iterator[list[str]]:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=count)
-        return (list(map(_cell_text, row)) for row in rows)
-
-    try:
-        book = calamine.CalamineWorkbook.from_filelike(stream)
-        shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-        names = shown or book.sheet_names
-        if layout.sheet is not None:
-            names = [_named_sheet(book.sheet_names, str(layout.sheet))]
-        name, header = _best_sheet(names, lambda name: _header(cells(name, _HEADER_WITHIN), layout))
-        return _collect(cells(name), header.row, ".", layout)
-    except calamine.CalamineError as error:
-        raise InputError(f"it cannot be read as a workbook: {error}") from None
+    book = Workbook(stream)
+    sheets = {name: book.cells(name) for name in book.sheets(layout.sheet)}
+    headers = {name: _header(_as_text(cells), layout) for name, cells in sheets.items() if cells}
+    best = _best_sheet(headers)
+    titles = sheets[best][headers[best].row]
+    width = max((at + 1 for at, title in enumerate(titles) if title != ""), default=0)
+    # Cells beside the table are notes: unlike in text, no stray comma can have pushed data there.
+    return _collect(_as_text(cells[:width] for cells in sheets[best]), headers[best].row, ".", layout)
 
 
-def _named_sheet(names: list[str], wanted: str) -> str:
-    known = {str(at + 1): name for at, name in enumerate(names)} | {name.casefold(): name for name in names}
-    if wanted.casefold() not in known:
-        raise unknown("sheet", wanted, names)
-    return known[wanted.casefold()]
+def _as_text(rows: Iterable[list[Any]]) -> Iterator[list[str]]:
+    return (list(map(_cell_text, cells)) for cells in rows)
 
 
-def _best_sheet(names: list[str], header_of: Callable[[str], _Header]) -> tuple[str, _Header]:
+def _best_sheet(headers: dict[str, _Header]) -> str:
     """The first of the sheets that name the most expected columns."""
-    headers = {name: header_of(name) for name in names}
     if not headers:
-        raise InputError("the workbook has no sheets")
-    best = max(headers, key=lambda name: (headers[name].known, headers[name].width > 0))
-    if others := [
-        name for name in headers if name != best and headers[name].known == headers[best].known > 0
-    ]:
+        raise InputError("it is empty")
+    most = max(header.known for header in headers.values())
+    best, *others = (name for name, header in headers.items() if header.known == most)
+    if most and others:
         warnings.warn(
             f"read the sheet {quoted(best)}; --sheet picks another, such as {quoted(others[0])}", stacklevel=2
         )
-    return best, headers[best]
+    return best
