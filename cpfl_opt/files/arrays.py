@@ -2,7 +2,7 @@
 
 import io
 import tokenize
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from numpy.lib import format as npy
@@ -29,9 +29,9 @@ def read_values(stream: BinaryIO) -> Any:
     start = stream.tell()
     if (held := (stream.seek(0, io.SEEK_END) - start) // dtype.itemsize) < length:
         raise InputError(f"it is cut short: it holds {held:,} of {length:,} values")
-    if isinstance(stream, io.BytesIO):
-        values = np.frombuffer(stream.getbuffer(), dtype, length, start).copy()
-    else:
-        values = np.asarray(np.memmap(stream, dtype, "c", start, (length,)))
-    values[0] = 0  # the empty coalition; done here, in private pages, it spares the table a copy
+    stream.seek(start)
+    values = np.empty(length, dtype)
+    cast(io.BufferedIOBase, stream).readinto(values.view(np.uint8).data)
+    values[0] = 0  # the empty coalition
+    values.flags.writeable = False  # so the table keeps this array instead of a copy
     return values

@@ -1,11 +1,13 @@
 """Find the best partition, with a proof."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from cpfl_opt.api.methods import METHODS
 from cpfl_opt.api.solving import solve
 from cpfl_opt.cli import options, output
 from cpfl_opt.errors import InputError
+from cpfl_opt.files.documents import read_json
 from cpfl_opt.games.game import Game
 
 _KEYWORDS = ("objective", "stable", "worst", "all", "coalitions", "start", "gap", "method", "solver")
@@ -37,6 +39,8 @@ def execute(arguments: Namespace) -> int:
     keywords = options.given(arguments, *_KEYWORDS, "time_limit")
     if arguments.start is not None and isinstance(game, Game):
         keywords["start"] = options.partition_of(game, arguments.start, arguments)
+    elif arguments.start is not None and os.path.isfile(arguments.start):
+        keywords["start"] = read_json(arguments.start)
     with output.progress() as progress:
         solution = solve(game, progress=progress, **keywords)
     output.deliver(solution, arguments, game, getattr(solution, "partition", None))
