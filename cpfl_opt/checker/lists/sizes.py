@@ -16,12 +16,13 @@ import numpy as np
 from cpfl_opt.checker.games.silo import Silo
 from cpfl_opt.checker.lists.scan import as_members
 from cpfl_opt.checker.pricing import Pricing
-from cpfl_opt.checker.reading import UNDERFLOW, Bools, Floats, Ints, Members, Vector, record
+from cpfl_opt.checker.reading import UNDERFLOW, Bools, Floats, Ints, Members, Vector, array, record
 from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.work import require
 
 _OFFSETS = 3.0 ** -np.arange(7) / 2
-"""Further tangents touch at these shares of the way from the anchor to the least and the most samples."""
+"""Further tangents touch at these shares of the way from the first anchor to either extreme."""
+_MOST_ANCHORS = 100
 _BATCH = 1 << 18
 _LARGEST_PRICE = 1e250
 
@@ -33,10 +34,9 @@ def candidates(pricing: Pricing, threshold: Fraction, evidence: Any) -> Iterator
     )
     assert isinstance(game, Silo)
     require(pricing.direction >= 0, "a list by sizes does not bound the worst partition")
-    anchors = Vector(
-        record(evidence, "the list", ["method", "anchors"])["anchors"], "the anchors", 1e40
-    ).floats
-    require(len(anchors) and (anchors >= 0).all(), "the anchors must be one number or more, none negative")
+    given = array(record(evidence, "the list", ["method", "anchors"])["anchors"], "the anchors")
+    require(0 < len(given) <= game.size, "the anchors must be for 1 size or more, up to the number of agents")
+    anchors = [_read_anchors(own) for own in game.work.each(given)]
     amounts = [*pricing.prices, *pricing.count_prices.values()]
     require(all(abs(float(price)) <= _LARGEST_PRICE for price in amounts), "a price is too large")
     agents = _Agents(game, pricing)
@@ -44,6 +44,13 @@ def candidates(pricing: Pricing, threshold: Fraction, evidence: Any) -> Iterator
         reach = float(min(threshold, Fraction(1e300)) - pricing.size_prices[size])
         search = _Size(agents, size, pricing.direction, reach)
         yield from search.candidates(anchors[min(size, len(anchors)) - 1])
+
+
+def _read_anchors(given: Any) -> Floats:
+    anchors = Vector(given, "a size's anchors", 1e40).floats
+    require(0 < len(anchors) <= _MOST_ANCHORS, f"a size must have 1 to {_MOST_ANCHORS} anchors")
+    require((anchors >= 0).all(), "an anchor is negative")
+    return anchors
 
 
 def _possible_sizes(region: Region, largest: int) -> Iterator[int]:
@@ -90,13 +97,13 @@ class _Size:
         self._weight, self._charge = (float(term) * direction for term in agents.game.terms(size))
         self._members = np.flatnonzero((agents.caps >= size) & (agents.unit_sizes <= size))
 
-    def candidates(self, anchor: float) -> Iterator[Members]:
+    def candidates(self, given: Floats) -> Iterator[Members]:
         agents, size = self._agents, self._size
-        if len(self._members) < size or not self._narrow(np.array([anchor])):
+        if len(self._members) < size or not self._narrow(given[:1]):
             return
         samples = np.sort(agents.samples[self._members])
         ends = np.array([samples[:size].sum(), samples[-size:].sum()])
-        anchors = np.append(anchor, np.outer(ends, _OFFSETS) + anchor * (1 - _OFFSETS))
+        anchors = np.append(given, np.outer(ends, _OFFSETS) + given[0] * (1 - _OFFSETS))
         if self._narrow(anchors):
             members = self._members
             self._members = members[np.lexsort((agents.samples[members], ~agents.named[members]))]

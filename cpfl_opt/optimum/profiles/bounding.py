@@ -23,7 +23,7 @@ def first_evidence(model: Model) -> Evidence:
     sizes, most = np.arange(1, model.largest + 1), model.ranges[1][1:]
     shares = model.worths(sizes, most) / sizes
     price = shares + _MARGIN * rounding(model, sizes, most, np.array([shares.max()])) / sizes
-    return Evidence(np.full(model.agents, price.max()), {}, most)
+    return Evidence(np.full(model.agents, price.max()), {}, most, {})
 
 
 class Bounding:
@@ -31,15 +31,17 @@ class Bounding:
         self._model, self._goal, self._limit = model, goal, limit
         self.relaxation = Relaxation(model, groups, goal.scale)
         self._anchors = model.ranges[1].copy()
+        self._more_anchors: dict[int, Floats] = {}
         self._rounds = 0
 
     def solve(self, node: Node) -> Relaxed:
-        """Tighten the node's bound until it closes, or until more columns would not change what comes next."""
+        """Tighten the node's bound until it closes, or more columns would not change what comes next."""
         possible = node.region.possible_sizes(self._model.largest)
         self.relaxation.enter(node.region, possible, node.discounts)
         sizes = np.flatnonzero(possible)
         while True:
             self._rounds += 1
+            self._more_anchors = {}
             relaxed = self.relaxation.solve(self._limit)
             pricer = Pricer.of(self._model, node.region.groups, relaxed.prices, self._limit)
             paid = np.cumsum(relaxed.count_prices)
@@ -100,16 +102,20 @@ class Bounding:
         self._lower(pricer, np.array([size]), goals, ceilings, 24)
         if ceilings[size] <= goals[size]:
             return 0
-        found, ceiling = pricer.search(size, self._anchors[size], float(goals[size]), self._rounds)
-        ceilings[size] = min(ceilings[size], ceiling)
-        return self.relaxation.add_coalitions(found)
+        searched = pricer.search(size, self._anchors[size], float(goals[size]), self._rounds)
+        if searched.ceiling < ceilings[size]:
+            ceilings[size], self._more_anchors[size] = searched.ceiling, searched.anchors
+        return self.relaxation.add_coalitions(searched.coalitions)
 
     def _evidence(self, relaxed: Relaxed, sizes: Ints, ceilings: Floats) -> Evidence:
         """The prices, raised until no surplus exceeds what its size pays."""
         model, counts = self._model, relaxed.count_prices
-        error = rounding(model, sizes, self._anchors[sizes], relaxed.prices)
+        lowest = self._anchors.copy()
+        for size, anchors in self._more_anchors.items():
+            lowest[size] = anchors.min(initial=lowest[size])
+        error = rounding(model, sizes, lowest[sizes], relaxed.prices)
         error += slack(2 * model.agents) * np.abs(counts).sum()
         lifts = (ceilings[sizes] - np.cumsum(counts)[sizes] + _MARGIN * error) / sizes
         lift = float(lifts.max(initial=0)) * (1 + slack(8)) + self._goal.headroom
         priced = {size: float(counts[size]) for size in np.flatnonzero(counts).tolist()}
-        return Evidence(relaxed.prices + lift, priced, self._anchors[1:].copy())
+        return Evidence(relaxed.prices + lift, priced, self._anchors[1:].copy(), self._more_anchors.copy())

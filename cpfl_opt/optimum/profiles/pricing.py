@@ -8,6 +8,7 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
 from cpfl_opt.optimum.profiles import subsets
 from cpfl_opt.optimum.profiles.model import Model
+from cpfl_opt.optimum.profiles.modes import mode_anchors
 from cpfl_opt.optimum.profiles.region import Groups
 
 _OFFSETS = np.concatenate([[0], *(sign * 3.0 ** -np.arange(7) / 2 for sign in (-1, 1))])
@@ -16,6 +17,16 @@ _EFFORTS = ((8, 4000), (1, 100_000), (1, 2_000_000))
 """Dives and their steps. The next is tried only if nothing was found or proven."""
 _FOUND = 128
 _BLOCK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Searched:
+    coalitions: Bools
+    """One a row."""
+    ceiling: float
+    """On every surplus of the size, or infinity if the search was cut short."""
+    anchors: Floats
+    """Of the tangents that it took beyond those around the given anchor."""
 
 
 @dataclass(frozen=True)
@@ -67,52 +78,60 @@ class Pricer:
                 break
         return best, anchors
 
-    def search(self, size: int, anchor: float, threshold: float, seed: int) -> tuple[Bools, float]:
-        """Coalitions with a surplus over the threshold, one a row, and a ceiling on all surpluses."""
+    def search(self, size: int, anchor: float, threshold: float, seed: int) -> Searched:
+        """Look for coalitions with a surplus over the threshold."""
         model = self.model
         ends = np.where(_OFFSETS < 0, model.ranges[0][size], model.ranges[1][size])
         anchors = anchor + np.abs(_OFFSETS) * (ends - anchor)
-        intercepts, slopes = model.tangents(size, anchors)
-        profits = np.outer(self.samples, slopes) - self.prices[:, None]
-        agents, named = self._hopeful(size, intercepts, profits, threshold)
-        if len(agents) <= size:
-            inside = np.isin(np.arange(model.agents), agents)[None]
-            surplus = model.worths(size, inside @ self.samples) - inside @ self.prices
-            kept = (surplus > threshold) & self.groups.admits(inside) & (len(agents) == size)
-            return inside[kept], float(surplus[kept].max(initial=threshold))
-        data = self.samples[agents], self.prices[agents], self.groups.relations(agents[:named])
-        cuts, lines = subsets.segments(data[0], named), (intercepts, profits[agents])
-        curve = float(model.weights[size]), float(model.charges[size]), model.rate, model.linear
-        found, surpluses = np.zeros((_FOUND, len(agents)), dtype=np.bool_), np.zeros(_FOUND)
+        agents = np.flatnonzero(self.groups.eligible(model.caps, np.array([size]))[0])
+        agents, extra = self._hopeful(agents, size, anchors, threshold), np.zeros(0)
         for dives, steps in _EFFORTS:
             self.limit.check()
-            steps += 4 * len(agents)
-            expected = len(anchors) * min(dives * steps, size * 2 ** min(len(agents), 30))
-            count, ceiling = subsets.search.sized(expected, self.limit)(
-                size, data, cuts, lines, curve, threshold, (dives, steps, seed), found, surpluses
-            )
-            if count or ceiling < np.inf:
+            found, ceiling = self._dive(agents, size, np.append(anchors, extra), threshold, (dives, steps, seed))
+            if len(found) or ceiling < np.inf:
                 break
+            if len(extra) == 0:
+                extra = mode_anchors(model, size, self.samples[agents], self.prices[agents], anchors, threshold)
+        return Searched(found, ceiling, extra)
+
+    def _hopeful(self, agents: Ints, size: int, anchors: Floats, threshold: float) -> Ints:
+        """Those whom no tangent rules out even with the best others: the named first, then by samples."""
+        intercepts, profits = self._profits(agents, size, anchors)
+        top = np.sort(profits, axis=0)[-size:]
+        with_each = intercepts + top.sum(axis=0) + np.minimum(0, profits - top[0])
+        agents = agents[with_each.min(axis=1) > threshold]
+        return agents[np.lexsort((self.samples[agents], ~np.isin(agents, self.groups.named)))]
+
+    def _profits(self, agents: Ints, size: int, anchors: Floats) -> tuple[Floats, Floats]:
+        intercepts, slopes = self.model.tangents(size, anchors)
+        return intercepts, np.outer(self.samples[agents], slopes) - self.prices[agents, None]
+
+    def _dive(
+        self, agents: Ints, size: int, anchors: Floats, threshold: float, effort: tuple[int, int, int]
+    ) -> tuple[Bools, float]:
+        model = self.model
+        if len(agents) < size:
+            return np.zeros((0, model.agents), dtype=np.bool_), threshold
+        named = agents[np.isin(agents, self.groups.named)]
+        data = self.samples[agents], self.prices[agents], self.groups.relations(named)
+        cuts, tangents = subsets.segments(data[0], len(named)), self._profits(agents, size, anchors)
+        curve = float(model.weights[size]), float(model.charges[size]), model.rate, model.linear
+        found, surpluses = np.zeros((_FOUND, len(agents)), dtype=np.bool_), np.zeros(_FOUND)
+        effort = effort[0], effort[1] + 4 * len(agents), effort[2]
+        steps = len(anchors) * min(effort[0] * effort[1], size * 2 ** len(agents))
+        count, ceiling = subsets.search.sized(steps, self.limit)(
+            size, data, cuts, tangents, curve, threshold, effort, found, surpluses
+        )
         inside = np.zeros((count, model.agents), dtype=np.bool_)
         inside[:, agents] = found[:count]
         return _champions(inside, surpluses[:count]), ceiling
-
-    def _hopeful(self, size: int, intercepts: Floats, profits: Floats, threshold: float) -> tuple[Ints, int]:
-        """The agents that no tangent rules out, the named first and the rest by samples; how many are named."""
-        agents = np.flatnonzero(self.groups.eligible(self.model.caps, np.array([size]))[0])
-        if len(agents) > size:
-            top = np.sort(profits[agents], axis=0)[-size:]
-            with_each = intercepts + top.sum(axis=0) + np.minimum(0, profits[agents] - top[0])
-            agents = agents[with_each.min(axis=1) > threshold]
-        named = np.isin(agents, self.groups.named)
-        return agents[np.lexsort((self.samples[agents], ~named))], int(named.sum())
 
 
 def rounding(model: Model, sizes: Ints, anchors: Floats, prices: Floats) -> Floats:
     """By size, a bound on the error of any ceiling above.
 
-    Each is a sum of at most 4 K terms, whose partial sums stay within the magnitude taken here: no tangent
-    of a search is more than twice as steep as that at its anchor.
+    Each is a sum of at most 4 K terms, whose partial sums stay within the magnitude taken here, if no
+    tangent is more than twice as steep as that at the anchor.
     """
     most = model.ranges[1][sizes]
     tangent = model.weights[sizes] * model.shape(most) + 4 * model.tangents(sizes, anchors)[1] * most

@@ -54,7 +54,7 @@ class Search:
 
     def _explore(self) -> None:
         """Best first, but now and then all the way down, since only whole profiles give partitions."""
-        self._push(self._root, np.inf)
+        self._push(self._root)
         next_dive = 0
         while self._open:
             node: Node | None = heapq.heappop(self._open)[2]
@@ -84,25 +84,25 @@ class Search:
             before = self._goal.cutoff
             losses = self._losses(relaxed, self._round(relaxed))
             if self._goal.cutoff - before > abs(relaxed.worth - before) / 2:
-                self._push(node, relaxed.worth)  # its prices were only exact enough for the old goal
+                self._push(node)  # its prices were only exact enough for the old goal
                 return None
             pair = fractional_pair(node.region, relaxed, losses)
             if self._discount(node, relaxed, losses, last_resort=pair is None):
-                self._push(node, relaxed.worth)
+                self._push(node)
                 return None
             if pair is None:
                 return None
             level = pair[1] * 0.9 + 0.1
             children = node.split({"pair": list(pair[0])}, node.region.split_pair(pair[0]))
         nearer, farther = children[::-1] if level % 1 >= 0.5 else children
-        self._push(farther, relaxed.worth)
+        self._push(farther)
         if diving:
             return nearer
-        self._push(nearer, relaxed.worth)
+        self._push(nearer)
         return None
 
-    def _push(self, node: Node, estimate: float) -> None:
-        heapq.heappush(self._open, (-estimate, -next(self._serial), node))
+    def _push(self, node: Node) -> None:
+        heapq.heappush(self._open, (-node.bound, -next(self._serial), node))
 
     def _round(self, relaxed: Relaxed) -> Ints | None:
         """The best partition known with the solution's profile, after a new try from the solution."""

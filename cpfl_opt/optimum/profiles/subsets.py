@@ -39,7 +39,7 @@ def _tabulate(cuts: Ints, profits: Floats, size: int) -> tuple[Floats, Ints]:
     """The best sums of 0, 1, ... profits, and where each cut's whole, left and right have theirs."""
     agents, tangents = profits.shape
     rows = 2 * agents + np.minimum(cuts[:, 2] - cuts[:, 0], size).sum() + len(cuts)
-    best = np.full((rows, tangents), -np.inf)
+    best = np.full((rows, tangents), -np.inf)  # the last row is for `size` of all the agents
     row_of = 2 * np.arange(agents)
     for at in range(agents):
         for tangent in range(tangents):
@@ -114,7 +114,7 @@ def search(
     depth, filled, ceiling = len(cuts), 0, math.inf
     bounds = np.empty((depth + 1, len(tangents[0])))
     for tangent in range(len(tangents[0])):
-        bounds[0, tangent] = tangents[0][tangent] + best[places[0, 0] + size, tangent]
+        bounds[0, tangent] = tangents[0][tangent] + best[len(best) - 1, tangent]
     counts = np.zeros(len(samples), dtype=np.int64)
     wholes, tried, firsts = np.zeros((3, depth + 1), dtype=np.int64)
     share = len(found) // dives

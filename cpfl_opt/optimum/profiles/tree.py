@@ -18,6 +18,8 @@ class Evidence:
     count_prices: dict[int, float]
     anchors: Floats
     """By size from 1, the samples at which the best tangent touches."""
+    more_anchors: dict[int, Floats]
+    """For the sizes that need further tangents."""
 
     def bound(self, region: Region) -> float:
         counted = (
@@ -33,11 +35,14 @@ class Evidence:
             digits = -math.floor(math.log10(spare / 2))
             prices = np.round(prices + 10.0**-digits, digits)
         counts = {str(size): price for size, price in self.count_prices.items()}
+        anchors = [[anchor] for anchor in self.anchors.tolist()]
+        for size, more in self.more_anchors.items():
+            anchors[size - 1] += more.tolist()
         return {
             "rule": rule,
             "prices": prices.tolist(),
             **({"count_prices": counts} if counts else {}),
-            "list": {"method": "sizes", "anchors": self.anchors.tolist()},
+            "list": {"method": "sizes", "anchors": anchors},
         }
 
 
