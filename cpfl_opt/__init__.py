@@ -31,8 +31,8 @@ _HOMES = {
     "hunt": "studies.hunt",
     "sweep": "studies.sweep",
     "shares": "api.sharing",
-    "fit": "learning.fit",
-    "train": "learning.train",
+    "fit": "files.observations",
+    "train": "files.observations",
 }
 __all__ = list(_HOMES)
 

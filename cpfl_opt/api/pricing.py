@@ -139,6 +139,8 @@ class Price(Readable):
         blocks: list[str | Rows] = [self._headline(), rows]
         if self.best.reason:
             blocks.append(f"Why: {self.best.reason}.")
+        if self.best.instability is not None:
+            blocks.append(str(self.best.instability))
         if self.partitions:
             count = f"{self.count:,}" if self.count is not None else f"At least {len(self.partitions):,}"
             blocks.append(
@@ -203,7 +205,9 @@ def price(
         search = StableSearch(problem.game, problem.stable, None, limit)
         best = solve_stable(problem, search, lambda: optimum, limit)
         if best.status == "infeasible":
-            worst = replace(best, finding=replace(best.finding, problem=replace(problem, direction=-1)))
+            worst = replace(
+                best, instability=None, finding=replace(best.finding, problem=replace(problem, direction=-1))
+            )
         else:
             worst = solve_stable(
                 replace(problem, direction=-1, start=best.partition), search, lambda: optimum, limit

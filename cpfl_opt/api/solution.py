@@ -11,6 +11,7 @@ from cpfl_opt.games.partition import Partition
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.numerics.reals import Exact, exact_text
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
+from cpfl_opt.stability.graph import Instability
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +26,8 @@ class Solution(Readable):
     """Which limit ended the search, if one did."""
     reason: str | None = None
     """Why no partition exists, where a simple cause is known."""
+    instability: Instability | None = None
+    """Where no partition is stable, improving moves that show it. They illustrate, and are not the proof."""
 
     @property
     def game(self) -> Game:
@@ -92,7 +95,13 @@ class Solution(Readable):
         }
         if (ties := self.partitions) is not None:
             result |= {"partitions": [tie.to_list() for tie in ties], "truncated": self.truncated}
-        remarks = {"method": self.method, "reason": self.reason, "stopped": self.stopped}
+        moves = None if self.instability is None else self.instability.to_dict()
+        remarks = {
+            "method": self.method,
+            "reason": self.reason,
+            "stopped": self.stopped,
+            "instability": moves,
+        }
         return result | {key: remark for key, remark in remarks.items() if remark}
 
     def certificate(self) -> dict[str, Any]:
@@ -120,6 +129,8 @@ class Solution(Readable):
         blocks: list[Any] = [self._headline()]
         if self.partition is not None:
             blocks.append(partition_rows(self.game, self.partition))
+        if self.instability is not None:
+            blocks.append(str(self.instability))
         if ties := self.partitions:
             count = f"{'At least ' if self.truncated else ''}{len(ties):,}"
             blocks.append(
@@ -147,9 +158,8 @@ class Solution(Readable):
             lines = [f"{opening}{count}, {measure} {self.value:.12g}."]
         if self.bound is not None and self.gap != 0:
             gap = "" if self.gap is None else f" (gap {self.gap:.2g})"
-            lines.append(
-                f"No {kind} does {'better' if problem.direction > 0 else 'worse'} than {self.bound:.12g}{gap}."
-            )
+            beyond = "better" if problem.direction > 0 else "worse"
+            lines.append(f"No {kind} does {beyond} than {self.bound:.12g}{gap}.")
         if self.stopped:
             lines.append(f"Stopped early: {self.stopped}.")
         if self.proof == "solver":

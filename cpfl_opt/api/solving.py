@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
-from numbers import Integral
+from functools import cache, partial
 from typing import Any
 
-from cpfl_opt.api import methods
 from cpfl_opt.api.solution import Solution
 from cpfl_opt.errors import InputError, Stopped, quoted
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.numerics.decimals import non_negative
-from cpfl_opt.optimum import enumeration
+from cpfl_opt.optimum import enumeration, methods
+from cpfl_opt.optimum.count import read_count
 from cpfl_opt.optimum.diagnosis import why_infeasible
 from cpfl_opt.optimum.problem import GAP_AT_SIZE, Finding, Problem
 from cpfl_opt.stability.concepts import read_concepts
+from cpfl_opt.stability.graph import explain_instability
 from cpfl_opt.stability.search.strategy import StableSearch
 
 
@@ -73,7 +73,7 @@ def solve(
             return _answer(problem, solver, lambda finding: optimise_with(solver, finding, limit), "solver")
         if problem.stable:
             search = StableSearch(problem.game, problem.stable, problem.coalitions, limit)
-            return solve_stable(problem, search, partial(solve_freely, problem, method, limit), limit)
+            return solve_stable(problem, search, cache(partial(solve_freely, problem, method, limit)), limit)
         return solve_freely(problem, method, limit)
 
 
@@ -94,7 +94,7 @@ def pose(
     if worst and not concepts:
         raise InputError("the worst partition is sought among stable ones: name a concept with `stable`")
     game = game.with_objective(objective)
-    count = _read_count(game, coalitions)
+    count = read_count(game, coalitions)
     first, allowed = _read_start(game, count, start), _read_gap(game, ties, gap)
     return Problem(game, count, first, allowed, ties, concepts, -1 if worst else 1)
 
@@ -109,9 +109,16 @@ def solve_freely(problem: Problem, method: str | None, limit: Limit) -> Solution
 def solve_stable(
     problem: Problem, search: StableSearch, optimum: Callable[[], Solution], limit: Limit
 ) -> Solution:
-    return _answer(
+    solution = _answer(
         problem, "stable search", lambda finding: search.optimise(finding, lambda: optimum().finding)
     )
+    if solution.status != "infeasible":
+        return solution
+    if problem.coalitions is None and (
+        moves := explain_instability(problem.game, problem.stable, limit.within(2))
+    ):
+        return replace(solution, instability=moves)
+    return replace(solution, reason=optimum().reason)
 
 
 def _answer(
@@ -124,17 +131,6 @@ def _answer(
         stopped = str(cause) if problem.ties or not finding.settled else None
     reason = why_infeasible(problem) if finding.infeasible and not problem.stable else None
     return Solution(finding, method, proof, stopped, reason)
-
-
-def _read_count(game: Game, coalitions: Any) -> int | None:
-    if coalitions is None:
-        return None
-    whole = isinstance(coalitions, Integral) and not isinstance(coalitions, bool)
-    if not whole or not 1 <= coalitions <= game.size:
-        raise InputError(
-            f"coalitions must be a whole number from 1 to {game.size:,}, not {quoted(coalitions)}"
-        )
-    return int(coalitions)
 
 
 def _read_start(game: Game, count: int | None, start: Any) -> Partition | None:

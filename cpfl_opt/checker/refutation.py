@@ -7,6 +7,7 @@ from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
+from cpfl_opt.checker import intervals
 from cpfl_opt.checker.cover import BUDGET, Cover
 from cpfl_opt.checker.games.base import Game, common_step
 from cpfl_opt.checker.pricing import Pricing
@@ -15,7 +16,7 @@ from cpfl_opt.checker.reals import Real, bounds
 from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.work import Invalid, require
 
-LIST_METHODS = ("scan", "boxes", "agents", "intervals", "sizes")
+LIST_METHODS = ("scan", "boxes", "agents", "sizes")
 """The modules of `lists`."""
 
 _MOST_DEPTH = 5000
@@ -47,10 +48,12 @@ def refute(goal: Goal, steps: Any) -> int:
             require(open_regions, "every branch is closed already")
             require(isinstance(step, dict), "it must be an object")
             region = open_regions.pop()
-            rule = word(step.get("rule"), "the rule", ("branch", "bound", "empty", "exhaust"))
+            rule = word(step.get("rule"), "the rule", ("branch", "bound", "empty", "exhaust", "intervals"))
             if rule == "branch":
                 open_regions += reversed(region.split(step))
                 game.work.hold(len(open_regions), "open branches", _MOST_DEPTH)
+            elif rule == "intervals":
+                _require_below(goal, intervals.ceiling(game, region, step))
             elif rule == "exhaust" and "among" in step and goal.search is not None:
                 ties += goal.search(goal, region, step)
             else:
@@ -59,6 +62,15 @@ def refute(goal: Goal, steps: Any) -> int:
             raise Invalid(f"step {number}: {error}") from None
     require(not open_regions, f"a branch is missing: the steps leave {len(open_regions)} open")
     return ties
+
+
+def _require_below(goal: Goal, ceiling: Fraction) -> None:
+    if goal.direction != 1 or goal.bar is None:
+        raise Invalid("intervals bound only the best partition")
+    require(
+        ceiling < goal.bar if goal.count_ties else ceiling <= goal.bar,
+        f"intervals allow {value_text(goal, ceiling)}, beyond the claimed bound",
+    )
 
 
 def _close(goal: Goal, region: Region, rule: str, step: dict[str, Any]) -> int:

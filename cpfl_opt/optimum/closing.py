@@ -33,6 +33,7 @@ class Closing:
         self._finding, self._level, self._prices, self._limit = finding, level, prices, limit
         self._ceiling = level.bound(prices)
         self._proof = level.proof("exhaust", prices)
+        self._scanned: Listing | None = None
         self._noise = _NOISE * (float(np.abs(prices.agents).sum()) + abs(prices.coalition) + 1e-180)
 
     def run(self) -> Level | None:
@@ -114,7 +115,11 @@ class Closing:
         return len(self._level.earlier) < most and self._budget() < self._noise
 
     def _list(self, size: int, budget: float) -> Listing:
-        listing = self._level.columns.cheapest(self._prices, size, budget, self._limit)
+        """One scan serves several sizes, since it costs more than sorting its list."""
+        if self._scanned is None or (self._scanned.horizon < budget and len(self._scanned.masks) < size):
+            ahead = max(size, min(16 * size, 1 << 15))
+            self._scanned = self._level.columns.cheapest(self._prices, ahead, budget, self._limit)
+        listing = self._scanned.first(size)
         self._limit.report(self._finding.describe(f"covering with {len(listing.masks):,} coalitions"))
         return listing
 

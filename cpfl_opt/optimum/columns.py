@@ -38,6 +38,12 @@ class Listing:
     horizon: float = np.inf
     """Every coalition whose reduced cost is at most this is listed."""
 
+    def first(self, count: int) -> "Listing":
+        if count >= len(self.masks):
+            return self
+        horizon = min(self.horizon, float(np.nextafter(self.costs[count], -np.inf)))
+        return Listing(self.masks[:count], self.worths[:count], self.costs[:count], horizon)
+
 
 class Columns(ABC):
     """Coalitions that can form, with ceilings on their worth as `Game.ceilings` defines them."""
@@ -83,10 +89,9 @@ class GridColumns(Columns):
         def scan(block: slice) -> None:
             partial = self._partial_costs(block, by_column)
             near = min(reach)
-            rows = np.flatnonzero(partial.min(axis=1) + by_row[block] < near)
-            costs = partial[rows] + by_row[block][rows, None]
-            inside, columns = np.nonzero(costs < near)
-            cells, costs = (block.start + rows[inside]) * len(by_column) + columns, costs[inside, columns]
+            partial += by_row[block, None]
+            inside = np.flatnonzero(partial < near)
+            cells, costs = block.start * len(by_column) + inside, partial.reshape(-1)[inside]
             if len(cells) > count:
                 kept = _least(costs, count)
                 cells, costs = cells[kept], costs[kept]

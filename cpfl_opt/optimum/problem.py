@@ -98,7 +98,7 @@ class Finding:
         self.bound, self.infeasible, self.proof = self.worth, self.worth is None, proof
 
     def budget(self, ceiling: Fraction, step: Fraction, unit: Fraction = Fraction(1)) -> float:
-        """What a cover's reduced costs may add up to, in units, if it is to do a step better than the best."""
+        """What a cover's reduced costs may add up to, in units, if it is to beat the best by a step."""
         if self.worth is None:
             return np.inf
         budget = (ceiling - self.worth - step) / unit

@@ -21,13 +21,10 @@ def check(game: Game, query: Any, result: Any, evidence: Any) -> str:
     listing, stable = flag(query["list"], "list"), StablePartitions(game, query["concepts"])
     figures = [f"{figure}_of_{name}" for name in _PRICES.values() for figure in ("price", "cost")]
     listed = ["count", "partitions", "truncated"] * listing
-    record(
-        result, "the result", ["concepts", "optimum", *_PRICES, *figures, "price_status", *listed], ["reason"]
-    )
+    record(result, "the result", ["concepts", "optimum", *_PRICES, *figures, "price_status", *listed])
     record(evidence, "the evidence", ["optimum", *_PRICES, *["count"] * listing])
     require(result["concepts"] == query["concepts"], "the result is about other concepts")
     require(isinstance(result["price_status"], str), "price_status must be text")
-    require(isinstance(result.get("reason"), str | None), "the reason must be text")
 
     anything = Question(game, gap=rational(query["gap"], "the query's gap"))
     claim, optimum = check_answer(anything, result["optimum"], evidence["optimum"])

@@ -14,7 +14,7 @@ from cpfl_opt.checker.work import require
 
 _RESULT = ("status", "proof", "value", "exact", "bound", "exact_bound", "gap", "partition")
 _REMARKS = ("method", "reason", "stopped")
-"""Text for people, which claims nothing."""
+"""Text for people. Like the moves under "instability", it is no part of the claim."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,12 @@ def check(game: Game, query: Any, result: Any, evidence: Any) -> str:
 def check_answer(question: Question, result: Any, evidence: Any) -> tuple[str, "Real | None"]:
     """The claim in words, and the value of the stated partition."""
     game, sense = question.game, question.game.sense * question.direction
-    record(result, "the result", [*_RESULT, *["partitions", "truncated"] * question.ties], _REMARKS)
+    record(
+        result,
+        "the result",
+        [*_RESULT, *["partitions", "truncated"] * question.ties],
+        [*_REMARKS, "instability"],
+    )
     record(evidence, "the evidence", ["steps"])
     require(result["proof"] == "exact", "only an exact proof can be checked")
     require(all(isinstance(result.get(key), str | None) for key in _REMARKS), "a remark must be text")
@@ -133,9 +138,8 @@ def _in_words(question: Question, status: str, value: "Real | None", bound: "Rea
         return f"these {game.size:,} agents have no {kind}"
     parts = []
     if value is not None:
-        parts.append(
-            f"the stated {kind} has {'social error' if game.sense < 0 else game.objective} {float(value):.12g}"
-        )
+        measure = "social error" if game.sense < 0 else game.objective
+        parts.append(f"the stated {kind} has {measure} {float(value):.12g}")
     if bound is not None:
         limit = "" if bound == value else f" than {float(bound):.12g}"
         parts.append(

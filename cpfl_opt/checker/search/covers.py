@@ -76,7 +76,7 @@ def _choose(rules: Rules, node: _Node, option: int) -> None:
 
 
 def _narrow(rules: Rules, node: _Node, work: Work) -> Any:
-    """Drop what the node rules out, until little changes. Returns each agent's options, or None at a dead end."""
+    """Drop what the node rules out. Returns how many options each agent has, or None at a dead end."""
     while True:
         work.tick()
         if not _face_threats(rules, node) or node.room < 0 or (node.low > node.high).any():

@@ -26,7 +26,7 @@ class Rules:
     def __init__(
         self, game: Game, concepts: set[str], options: Bools, deviations: Bools | None, twins: list[Members]
     ) -> None:
-        """`deviations` are further coalitions that can form; None says that the options are the whole pool."""
+        """`deviations` are further coalitions that can form, or None if the options are the whole pool."""
         self._game = game
         known = [options, options[:0] if deviations is None else deviations]
         if "nash" in concepts or (

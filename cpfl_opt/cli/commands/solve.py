@@ -3,12 +3,12 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from cpfl_opt.api.methods import METHODS
 from cpfl_opt.api.solving import solve
 from cpfl_opt.cli import options, output
 from cpfl_opt.errors import InputError
 from cpfl_opt.files.documents import read_json
 from cpfl_opt.games.game import Game
+from cpfl_opt.optimum.methods import METHODS
 
 _KEYWORDS = ("objective", "stable", "worst", "all", "coalitions", "start", "gap", "method", "solver")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class Rounds:
         return True
 
     def deepen(self) -> None:
-        """A poor incumbent prunes little, so approach from the bound, with a few times more work each round."""
+        """A poor incumbent prunes little, so approach from the bound, with more work each round."""
         stride = min(self.budget(), float(np.median(self._costs)) or self._widest) / 32
         cutoff, last_work = 0.0, 1
         while not self._finding.settled or (self._finding.problem.ties and cutoff < self.budget()):
@@ -93,16 +94,14 @@ class Rounds:
         units = (np.minimum(self._costs, 1.5 * span) / span * (self._resolution * (1 - slack(0)))).astype(
             np.int64
         )
-        allowed = self._in_units(budget(), span)
-        for cover in self._arena.covers(units, lambda: allowed, self._direction > 0, every):
+        allowed = partial(self._in_units, budget, span)
+        for cover in self._arena.covers(units, allowed, self._direction > 0, every):
             yield cover
             if cover is None:
                 self._limit.report(self._finding.describe("searching stable partitions"))
-            else:
-                allowed = self._in_units(budget(), span)
 
-    def _in_units(self, budget: float, span: float) -> int:
-        if budget < 0:
+    def _in_units(self, current: Callable[[], float], span: float) -> int:
+        if (budget := current()) < 0:
             return -1
         return UNBOUNDED if budget > span else int(budget / span * (self._resolution * (1 + slack(0))))
 

@@ -15,7 +15,7 @@ _BATCH = 2000
 
 
 def blocked_from_within(members: Lists, rows: Bools, asked: Ints, all_gain: bool, limit: Limit) -> Bools:
-    """Which asked coalitions have a subset in which all gain or, unless `all_gain`, all agree and one gains."""
+    """Which asked coalitions have a subset in which all agree and one gains, or in which `all_gain`."""
     order = np.lexsort(np.packbits(~rows, axis=1).T[::-1])
     skips, tops = np.empty(len(members.agents), dtype=np.int32), members.ranks.copy()
     shared = np.zeros(len(rows) + 1, dtype=np.int32)

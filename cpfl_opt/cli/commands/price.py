@@ -1,0 +1,29 @@
+"""Find the prices of stability and anarchy."""
+
+from argparse import ArgumentParser, Namespace
+
+from cpfl_opt.api.pricing import price
+from cpfl_opt.cli import options, output
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_instance(parser)
+    add = parser.add_argument
+    add("--concept", metavar="CONCEPTS", required=True, help="what must all hold, such as core,individual")
+    add("--objective", help="welfare (default), or for a silo game satisfaction")
+    add("--list", action="store_true", default=None, help="count and list the stable partitions")
+    add("--gap", help="the relative gap that counts as optimal")
+    options.add_time_limit(parser)
+    options.add_json(parser)
+    options.add_certificate(parser)
+    options.add_output(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    game = options.read_instance(arguments)
+    output.prepare(arguments, game)
+    keywords = options.given(arguments, "concept", "objective", "list", "gap", "time_limit")
+    with output.progress() as progress:
+        result = price(game, progress=progress, **keywords)
+    output.deliver(result, arguments, game, result.best.partition)
+    return output.verdict_code(None if result.stopped else result.best.status != "infeasible")

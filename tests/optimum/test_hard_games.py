@@ -1,0 +1,99 @@
+"""Games beyond brute force whose optimum follows from their construction."""
+
+import signal
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import cpfl_opt as cp
+from cpfl_opt.games.grid import membership
+from cpfl_opt.optimum.problem import MOST_TIES
+
+PAPER = {"theta": 10, "lambda_": 8e-6, "alpha": 0.05, "beta": 0.2}
+
+
+def certified(game, **options):
+    found = cp.solve(game, **options)
+    verdict = cp.verify(found.certificate(), game)
+    assert verdict.valid, verdict.reason
+    return found
+
+
+def subset_optimum(values):
+    best = [0] * len(values)
+    for mask in range(1, len(values)):
+        rest = part = mask & (mask - 1)
+        best[mask] = values[mask]
+        while part:
+            best[mask] = max(best[mask], values[mask ^ part] + best[part])
+            part = (part - 1) & rest
+    return best[-1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("family", ["plain", "ties", "offset", "mixed"])
+def test_eleven_agents_agree_with_the_subset_program(family, seed):
+    rng = np.random.default_rng(seed)
+    inside = membership(np.arange(1 << 11), 11)
+    values = rng.integers(0, 1 + inside.sum(axis=1) * (2 if family == "ties" else 10**6)).astype(object)
+    if family == "offset":
+        values += inside.sum(axis=1).astype(object) * 10**30
+    if family == "mixed":
+        values += (inside[:, :3].sum(axis=1) == 2).astype(object) * 10**42
+    assert certified(cp.Table(values.tolist())).exact == subset_optimum(values.tolist())
+
+
+def test_an_additive_table_ties_everywhere():
+    game = cp.Table(membership(np.arange(1 << 18), 18) @ np.arange(1, 19))
+    assert certified(game).value == 171
+    listed = certified(cp.Table(membership(np.arange(1 << 12), 12) @ np.arange(1, 13)), all=True)
+    assert listed.truncated
+    assert len(listed.partitions) == MOST_TIES
+
+
+def test_identical_agents_are_counted_not_enumerated():
+    eight = certified(cp.Silo([7500] * 8, payoff="common", **PAPER), all=True)
+    assert len(eight.partitions) == 280  # 8! / (3! 3! 2! 2!)
+    many = certified(cp.Silo([7500] * 28, 0.45, **PAPER))
+    assert sorted(map(len, many.partition)) == [3, 5, 5, 5, 5, 5]
+
+
+def test_far_groups_at_a_tiny_scale():
+    means = [Fraction(10**12 * (at // 6)) + Fraction(at % 6 // 2, 10**9) for at in range(18)]
+    found = certified(cp.Hedonic(means, np.arange(1, 19), sampling_variance="1e-20"))
+    assert found.exact == Fraction(9, 10**20)
+
+
+def test_five_agents_apart_need_five_coalitions():
+    names = [f"{side}{at}" for at in range(5) for side in "ab"]
+    game = cp.Hedonic(range(10), names=names, sampling_variance=1, apart=[names[::2]])
+    assert certified(game, coalitions=4).status == "infeasible"
+
+
+def test_a_time_limit_of_zero_still_gives_a_partition():
+    found = certified(cp.Table(np.random.default_rng(0).random(1 << 14)), time_limit=0)
+    assert (found.status, found.stopped) == ("feasible", "the time limit was reached")
+
+
+@pytest.mark.parametrize("reports", range(1, 8))
+def test_ctrl_c_leaves_a_certified_bound(reports):
+    game = cp.Table(np.random.default_rng(1).normal(10, 0.1, 1 << 15) * np.bitwise_count(np.arange(1 << 15)))
+    seen = []
+
+    def interrupt(message):
+        seen.append(message)
+        if len(seen) == reports:
+            signal.raise_signal(signal.SIGINT)
+
+    found = certified(game, progress=interrupt)
+    assert (found.status, found.stopped) == ("feasible", "interrupted")
+    assert found.value <= cp.solve(game).value <= (found.bound or np.inf)
+    assert found.bound is not None or reports == 1
+
+
+def test_a_gap_ends_the_search_early():
+    game = cp.Table(np.random.default_rng(2).random(1 << 14) * np.bitwise_count(np.arange(1 << 14)))
+    found = certified(game, gap=0.5)
+    assert found.status == "optimal"
+    assert 0 < found.gap <= 0.5
