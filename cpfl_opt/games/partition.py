@@ -58,7 +58,12 @@ class Partition(Sequence[list[str]]):
             labels[np.flatnonzero(leads)] = numbers
             labels[order] = np.repeat(labels[firsts], np.diff(cuts))
         labels.flags.writeable = False
-        partition.names, partition.labels, partition._count, partition.runs = names, labels, len(numbers), (order, cuts)
+        partition.names, partition.labels, partition._count, partition.runs = (
+            names,
+            labels,
+            len(numbers),
+            (order, cuts),
+        )
         return partition
 
     @classmethod

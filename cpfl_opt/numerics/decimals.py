@@ -76,8 +76,10 @@ class Decimals:
         """Copy and validate a rectangular array of numbers or of their texts."""
         array = _as_array(numbers)
         if array.dtype.kind == "f" and array.dtype.itemsize != 8:
-            array = array.astype(str)  # a float32 0.1 means 0.1 too
-        if array.dtype.kind == "f" or (array.dtype.kind in "iu" and _fits_floats(array)):
+            result = cls._read_other_floats(array, place)
+        elif array.dtype == np.float64 and array.base is None and not array.flags.writeable:
+            result = cls(np.asarray(array, order="C"))  # handed over for good, so it needs no copy
+        elif array.dtype.kind == "f" or (array.dtype.kind in "iu" and _fits_floats(array)):
             result = cls(np.array(array, dtype=np.float64, order="C"))
         else:
             result = cls._read_entries(array, place)
@@ -86,6 +88,17 @@ class Decimals:
             for at in np.flatnonzero(~(np.abs(flat) < largest)):
                 rational(float(flat[at]), place(int(at)), largest * (1 + 2**-50))
         return result
+
+    @classmethod
+    def _read_other_floats(cls, array: Any, place: Place) -> "Decimals":
+        """A float32 0.1 means 0.1 too."""
+        if array.dtype.itemsize > 8:
+            return cls._read_entries(array.astype(str), place)
+        floats, flat = np.empty(array.size), array.reshape(-1)
+        for start in range(0, array.size, 1 << 16):
+            block = slice(start, start + (1 << 16))
+            floats[block] = flat[block].astype("S").astype(np.float64)
+        return cls(floats.reshape(array.shape))
 
     @classmethod
     def _read_entries(cls, array: Any, place: Place) -> "Decimals":

@@ -17,11 +17,11 @@ from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 from cpfl_opt.numerics.doubled import exact_product, pair_of
 from cpfl_opt.numerics.kernels import Kernel
 
-RESIDUAL_ERROR = 2.0**-97
+RESIDUAL_ERROR = 2.0**-96
 """Of a residual, relative to its float."""
 
 _CLOSE = 2.0**-40
-"""A decision within this of its threshold is left to `repr`. The scaled float errs by less than 2^-46."""
+"""A decision within this of its threshold is left to `repr`. The scaled float errs by less than 2^-45."""
 
 _HIDDEN_BIT = 1 << 52
 
@@ -71,25 +71,27 @@ def _scalings() -> Floats:
 def _scale_all(
     bits: Ints, scalings: Floats, digits: Ints, places: Ints, residuals: Floats, unsure: Bools
 ) -> bool:
-    """Returns whether any is unsure. The loop has no branch, since the data would decide it at random."""
-    any_unsure = False
+    """Returns whether any is unsure. The second loop has no branch or look-up, so that it vectorises."""
+    spacings, spacing_lows, units = np.empty(len(bits)), np.empty(len(bits)), np.empty(len(bits))
     for at in range(len(bits)):
-        exponent, fraction = bits[at] >> 52 & 2047, bits[at] & (_HIDDEN_BIT - 1)
-        sign = (1 + 2 * (bits[at] >> 63)) * (exponent > 0)
-        spacing, mantissa = scalings[exponent, 0], float(fraction + _HIDDEN_BIT)
-        high, low = exact_product(mantissa, spacing)
-        tens = int(high) // 10 * 10
-        rest = (int(high) - tens) + (low + mantissa * scalings[exponent, 1])
+        row = bits[at] >> 52 & 2047
+        spacings[at], spacing_lows[at] = scalings[row, 0], scalings[row, 1]
+        places[at], units[at] = int(scalings[row, 2]), scalings[row, 3]
+    doubts = 0
+    for at in range(len(bits)):
+        normal, fraction = bits[at] >> 52 & 2047 > 0, bits[at] & (_HIDDEN_BIT - 1)
+        sign, mantissa = (1 + 2 * (bits[at] >> 63)) * normal, float(fraction + _HIDDEN_BIT)
+        high, low = exact_product(mantissa, spacings[at])
+        tens = 10 * int(high * 0.1)
+        rest = (int(high) - tens) + (low + mantissa * spacing_lows[at])
         ten, one = 10 * np.rint(rest * 0.1), np.rint(rest)
-        room = spacing / 2 - abs(ten - rest)
+        room = spacings[at] / 2 - abs(ten - rest)
         chosen = one + (room > 0) * (ten - one)
         digits[at] = sign * (tens + int(chosen))
-        places[at] = int(scalings[exponent, 2])
-        residuals[at] = sign * (chosen - rest) * scalings[exponent, 3]
+        residuals[at] = sign * (chosen - rest) * units[at]
         halfway = (room <= 0) & (abs(one - rest) > 0.5 - _CLOSE)
-        lopsided = (fraction == 0) & (rest - chosen > spacing / 4 - _CLOSE)  # floats are denser below 2^n
-        subnormal = (exponent == 0) & (fraction > 0)
-        doubt = (abs(room) < _CLOSE) | halfway | lopsided | subnormal
+        lopsided = (fraction == 0) & (rest - chosen > spacings[at] / 4 - _CLOSE)  # denser below 2^n
+        doubt = (abs(room) < _CLOSE) | halfway | lopsided | ((fraction > 0) > normal)
         unsure[at] = doubt
-        any_unsure |= doubt
-    return any_unsure
+        doubts += doubt
+    return doubts > 0

@@ -35,7 +35,9 @@ def exact_product(first: Any, second: Any) -> Pair:
 @inner
 def plus(first: Pair, second: Pair) -> Pair:
     high, low = exact_sum(first[0], second[0])
-    return exact_sum(high, low + (first[1] + second[1]))
+    low = low + (first[1] + second[1])
+    whole = high + low
+    return whole, low - (whole - high)
 
 
 @inner

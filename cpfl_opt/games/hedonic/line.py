@@ -14,6 +14,8 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.decimals import Decimals
 
+_FEW_TO_SORT = 2000
+
 
 def why_no_line(game: object) -> str | None:
     """Why a game is not one of agents on a line who may all join each other."""
@@ -22,6 +24,19 @@ def why_no_line(game: object) -> str | None:
     if (dimension := game.exact_means.floats.shape[1]) > 1:
         return f"it needs means in one dimension, not {dimension:,}"
     return "it cannot honour `apart` or `together`" if game.restricted else None
+
+
+def why_no_equal_line(game: object) -> str | None:
+    """The same, for agents who also have equal samples."""
+    if (cause := why_no_line(game)) is not None:
+        return cause
+    assert isinstance(game, Located)
+    return None if game.exact_samples.common else "it needs all agents to have the same number of samples"
+
+
+def size_penalty(game: Located) -> Fraction:
+    """T = S/n - V. With equal samples n, a member of m has the error (x_C - x)^2 + T/m + V."""
+    return game.sampling_variance / game.exact_samples[0] - game.prior_variance
 
 
 class Line:
@@ -67,17 +82,20 @@ def _ascending(points: Decimals) -> Ints | None:
     column = points.floats[:, 0]
     if points.typed:
         return np.argsort(points.integers()[0][:, 0], kind="stable")
-    if (column[1:] >= column[:-1]).all():
+    if _ascends(column):
         return None
-    return stable_order(column)
+    if len(column) < _FEW_TO_SORT:
+        return np.argsort(column, kind="stable")
+    # Sorting keys that end in their position is several times faster, and leaves little to put right.
+    mask = (1 << len(column).bit_length()) - 1
+    order = (column - column.min()).view(np.int64)
+    order &= np.iinfo(np.int64).max ^ mask
+    order |= np.arange(len(column))
+    order.sort()
+    order &= mask
+    nearly = column[order]
+    return order if _ascends(nearly) else order[np.argsort(nearly, kind="stable")]
 
 
-def stable_order(column: Floats) -> Ints:
-    """`np.argsort(column, kind="stable")`, several times faster."""
-    order = np.argsort(column)
-    ascending = column[order]
-    if (tied := ascending[1:] == ascending[:-1]).any():
-        order[1:] += np.cumsum(~tied) << 32
-        order.sort()
-        order &= (1 << 32) - 1
-    return order
+def _ascends(column: Floats) -> bool:
+    return bool((column[1:] >= column[:-1]).all())

@@ -17,7 +17,7 @@ from cpfl_opt.numerics.digits import shortest_digits
 from cpfl_opt.numerics.kernels import Kernel, inner
 from cpfl_opt.numerics.reals import total
 
-BLOCK = 1 << 15
+BLOCK = 1 << 14
 MANY_NUMBERS = 20_000
 """From here on, kernels repay their loading."""
 

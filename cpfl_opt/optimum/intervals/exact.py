@@ -74,7 +74,9 @@ class _Paths:
 
     def _through(self, start: int, end: int) -> int:
         moment = self.moments[end] - self.moments[start]
-        return self.costs[start] + (-moment * moment << _GUARD_BITS) // (self.masses[end] - self.masses[start])
+        return self.costs[start] + (-moment * moment << _GUARD_BITS) // (
+            self.masses[end] - self.masses[start]
+        )
 
     def _saved(self, start: int, end: int) -> Fraction:
         return Fraction((self.moments[end] - self.moments[start]) ** 2, self.masses[end] - self.masses[start])

@@ -14,9 +14,7 @@ from cpfl_opt.games.hedonic.line import Line, why_no_line
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.optimum.intervals.search import Split, cheapest, with_count
-from cpfl_opt.optimum.problem import GAP_AT_SIZE, Finding, Problem
-
-DEFAULT_GAP = GAP_AT_SIZE
+from cpfl_opt.optimum.problem import Finding, Problem
 
 
 def obstacle(problem: Problem) -> str | None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from cpfl_opt.games.hedonic.line import Line
-from cpfl_opt.games.hedonic.line_sums import BLOCK, blocks
+from cpfl_opt.games.hedonic.line_sums import blocks
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.digits import RESIDUAL_ERROR, shortest_digits
 from cpfl_opt.numerics.doubled import PAIR_ROUNDOFF, pair_of
+from cpfl_opt.numerics.threads import on_all_cores
 from cpfl_opt.optimum.intervals import queue_kernel as kernel
 
 _STEPS_A_POINT = 150
@@ -46,7 +47,7 @@ def cheapest(line: Line, penalty: Fraction, limit: Limit) -> tuple[Ints, Fractio
     found, longest, close_calls = _search(sums, cuts, price, span, 4 * blur, limit)
     # A start is ruled out through a chain of comparisons, each wrong by at most twice the rounding. The
     # chain holds only cuts that were queued with or after it: the interval's own, and `longest` before it.
-    miss = 2 * blur + 4 * rounding * line.size * (longest + 1)
+    miss = 2 * blur + 8 * rounding * line.size * (longest + 1)
     if not close_calls and not state[kernel.MOVED]:
         return found, Fraction(0)
     return (found, Fraction(miss) * (common or 1)) if miss < price / 2 else None
@@ -56,11 +57,11 @@ def _lay_out(line: Line, gaps: tuple[float, float], limit: Limit) -> tuple[Float
     sums, cuts = np.empty((line.size + 1, 4)), np.empty(line.size + 1, np.int32)
     sums[0], cuts[0], count = 0, 0, 1
     state = np.zeros(6)
-    ones, zeros = np.ones(BLOCK), np.zeros(BLOCK)
+    none = np.empty(0)
     for start, agents in blocks(line.order, line.size):
         limit.check()
         points = _with_residuals(line.points.floats[:, 0][agents], limit)
-        weights = (ones, zeros) if line.weights.common else _with_residuals(line.weights.floats[agents], limit)
+        weights = (none, none) if line.weights.common else _with_residuals(line.weights.floats[agents], limit)
         if start == 0:
             state[kernel.LAST], state[kernel.LAST_RESIDUAL] = points[0][0], points[1][0]
         add = kernel.add_points.sized(_STEPS_A_POINT * len(points[0]), limit)
@@ -75,9 +76,19 @@ def _with_residuals(floats: Floats, limit: Limit) -> tuple[Floats, Floats]:
 def _search(
     sums: Floats, cuts: Any, price: Fraction, span: float, tolerance: float, limit: Limit
 ) -> tuple[Ints, int, int]:
-    rows = len(sums)
-    queue, costs, starts = np.empty((rows + 1, 2), np.int32), np.empty((rows + 1, 2)), np.empty(rows, np.int32)
-    search = kernel.best_starts.sized(_STEPS_A_POINT * rows, limit)
-    longest, close_calls = search(sums, pair_of(price), span, tolerance, queue, costs, starts)
-    found = np.empty(rows, np.int64)
-    return found[kernel.trace_back.sized(rows, limit)(starts, cuts, found) :], longest, close_calls
+    """The cuts, the longest interval met, and the number of close calls."""
+    search = kernel.best_starts.sized(_STEPS_A_POINT * len(sums), limit)
+
+    def from_end(side: int) -> tuple[kernel.Half, int, int]:
+        rows = (len(sums) + (side > 0)) // 2
+        queue, costs, starts = np.empty((rows, 2), np.int32), np.empty((rows, 2)), np.empty(rows, np.int32)
+        front, back, longest, close_calls = search(
+            sums, pair_of(side * price), span, tolerance, (queue, costs, starts)
+        )
+        return (queue[front : back + 1], costs[front : back + 1], starts), longest, close_calls
+
+    (left, right), longest, close_calls = zip(*on_all_cores(from_end, [1, -1]), strict=True)
+    found = np.empty(len(sums), np.int64)
+    join = kernel.join.sized(_STEPS_A_POINT * len(sums), limit)
+    low, high, last_calls = join(sums, left, right, tolerance, found)
+    return cuts[found[low:high]].astype(np.int64), max(longest), sum(close_calls) + last_calls

@@ -1,0 +1,144 @@
+"""BISCAN (Algorithm 1 of the hedonic paper). Against its Theorem 3.5, the result may be unstable.
+
+The printed algorithm is read as follows. A favourite coalition extends through ties. A mover must gain, the
+receivers must agree, and the mover leaves its old coalition. Empty coalitions vanish, the sweep stops at the
+first coalition, and T <= 0 leaves everyone alone.
+
+The scans run in floats. If any decision is closer than their rounding, the same code runs on integers.
+"""
+
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cpfl_opt.games.hedonic.line import Line, size_penalty, why_no_equal_line
+from cpfl_opt.games.hedonic.line_sums import BLOCK, MANY_NUMBERS
+from cpfl_opt.heuristics.outcome import Options, Outcome
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import Floats, Ints, slack
+from cpfl_opt.numerics.digits import shortest_digits
+from cpfl_opt.numerics.kernels import Kernel, inner
+
+_GAP_ERROR = 2.0**-36
+"""Relative: distinct shortest decimals differ in their first 17 digits, and residuals hold 28."""
+
+
+def obstacle(game: Any) -> str | None:
+    return why_no_equal_line(game)
+
+
+def run(game: Any, options: Options, limit: Limit) -> Outcome:
+    """O(K) after sorting."""
+    line, penalty = Line(game.exact_means, game.exact_samples), size_penalty(game)
+    if penalty <= 0:
+        return Outcome(line.partition(game.names, np.arange(line.size + 1)), details={"moves": 0})
+    cuts, moves = _in_floats(line, penalty, limit) or _exactly(line, penalty)
+    return Outcome(line.partition(game.names, cuts), details={"moves": moves})
+
+
+def _in_floats(line: Line, penalty: Fraction, limit: Limit) -> tuple[Ints, int] | None:
+    if line.size < MANY_NUMBERS or line.points.typed or not 1e-100 < penalty < 1e100:
+        return None
+    cuts = np.empty(line.size + 1, np.int64)
+    scan = _compiled_scan.sized(30 * line.size, limit)
+    count, moves, unsure = scan(_gaps(line, limit), float(penalty), slack(1), np.empty(line.size), cuts)
+    return None if unsure else (_without_empty(cuts[: count + 1]), moves)
+
+
+def _exactly(line: Line, penalty: Fraction) -> tuple[Ints, int]:
+    points, unit, _, _ = line.integers
+    top, bottom = (penalty * unit**2).as_integer_ratio()
+    gaps = [(right - left) * bottom for left, right in pairwise(points)]
+    cuts = [0] * (line.size + 1)
+    count, moves, _ = _scan(gaps, top * bottom, 0, [0] * line.size, cuts)
+    return _without_empty(np.array(cuts[: count + 1])), moves
+
+
+def _gaps(line: Line, limit: Limit) -> Floats:
+    """Between the neighbours' decimals, which at a large offset differ from those between their floats."""
+    points, gaps = line.sorted_floats(), np.empty(line.size - 1)
+    for start in range(0, len(gaps), BLOCK):
+        block = points[start : start + BLOCK + 1]
+        gaps[start : start + BLOCK] = np.diff(block) + np.diff(shortest_digits(block, limit).residuals)
+    return gaps
+
+
+def _without_empty(cuts: Ints) -> Ints:
+    return cuts[np.concatenate([[True], cuts[1:] > cuts[:-1]])]
+
+
+@inner
+def _scan(gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: Any) -> tuple[int, int, bool]:
+    """Returns the number of coalitions and of moves, and whether any decision was too close to call."""
+    count, unsure = _grow_favourites(gaps, penalty, rounding, behind, cuts)
+    moves = 0
+    for receiver in range(count - 1, 0, -1):
+        taken, close = _take_from_left(gaps, penalty, rounding, behind, cuts, receiver)
+        cuts[receiver] -= taken
+        moves, unsure = moves + taken, unsure or close
+        if taken == 0 or cuts[receiver] == cuts[receiver - 1]:
+            break
+    return count, moves, unsure
+
+
+_compiled_scan = Kernel(_scan)
+
+
+@inner
+def _grow_favourites(gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: Any) -> tuple[int, bool]:
+    """Lines 2 to 6. `behind` gets each agent's summed distances to the members on its left."""
+    zero = 0 * penalty
+    count, size, unsure = 0, 1, False
+    span = anchored = pull = behind[0] = zero
+    cuts[0] = 0
+    for at in range(1, len(gaps) + 1):
+        span, pull = span + gaps[at - 1], pull + size * gaps[at - 1]
+        harm, help_ = _welcome(size, anchored, pull, penalty)
+        unsure |= _close(harm, help_, size, rounding)
+        if harm <= help_:
+            size, anchored = size + 1, anchored + span
+        else:
+            count, size, span, anchored, pull = count + 1, 1, zero, zero, zero
+            cuts[count] = at
+        behind[at] = pull
+    cuts[count + 1] = len(gaps) + 1
+    return count + 1, unsure
+
+
+@inner
+def _take_from_left(
+    gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: Any, receiver: int
+) -> tuple[int, bool]:
+    """Lines 7 to 20: how many agents join from the left. If its rightmost member agrees, all do."""
+    first, last = cuts[receiver - 1], cuts[receiver + 1] - 1
+    span = anchored = pull = 0 * penalty
+    unsure = False
+    for at in range(last - 1, first - 1, -1):
+        size, home = last - at, at - first + 1
+        span, pull = span + gaps[at], pull + size * gaps[at]
+        if at < cuts[receiver]:
+            harm, help_ = _welcome(size, anchored, pull, penalty)
+            before = (behind[at] * behind[at] + penalty * home) * (size + 1) * (size + 1)
+            after = (pull * pull + penalty * (size + 1)) * home * home
+            unsure |= _close(harm, help_, size, rounding) or _close(before, after, size + home, rounding)
+            if harm > help_ or after >= before:
+                return cuts[receiver] - 1 - at, unsure
+        anchored += span
+    return cuts[receiver] - first, unsure
+
+
+@inner
+def _welcome(size: int, anchored: Any, pull: Any, penalty: Any) -> tuple[Any, Any]:
+    """What a newcomer adds to the bias of the member farthest from it, and takes off its variance, to scale.
+
+    `anchored` sums that member's distances to the members, and `pull` the newcomer's.
+    """
+    return pull * (2 * anchored * (size + 1) + pull), penalty * size * (size + 1)
+
+
+@inner
+def _close(first: Any, second: Any, terms: int, rounding: Any) -> Any:
+    """Both are sums and products of non-negative numbers, so their errors are relative."""
+    return rounding > 0 and abs(first - second) <= (_GAP_ERROR + terms * rounding) * (first + second)

@@ -1,0 +1,5 @@
+"""How an algorithm fails."""
+
+
+class Failed(Exception):
+    """It gave no partition. The message says why."""

@@ -1,0 +1,164 @@
+import json
+import shlex
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import cpfl_opt as cp
+from cpfl_opt.api.algorithms import Algorithm
+from cpfl_opt.cli.main import main
+
+GAME = cp.Hedonic([0, 2, 3, 6], sampling_variance=3)
+INSTANCE = "instances/biscan-fails.json"
+
+
+def program(code):
+    return f"exec:{shlex.join([sys.executable, '-S', '-c', code])}"
+
+
+def raises(game, rng):
+    return 1 / 0
+
+
+def spins(game, rng):
+    while True:
+        try:  # noqa: SIM105
+            sum(range(1000))
+        except Exception:
+            pass
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        lambda game, rng: [0, 1, 1, 2],
+        lambda game, rng: np.array([7.0, 3, 3, 1]),
+        lambda game, rng: [["1"], ["3", "2"], ["4"]],
+        lambda game, rng: (part for part in [{1}, {2, 3}, {4}]),
+        lambda game, rng: cp.solve(game),
+        program("import json, sys; assert len(json.load(sys.stdin)['agents']) == 4; print([0, 1, 1, 2])"),
+        program("""print('\\n{"partition": [["1"], ["2", "3"], ["4"]]}')"""),
+    ],
+)
+def test_answers_in_every_form(algorithm):
+    found = cp.run(algorithm, GAME)
+    assert (found.error, found.partition, found.value) == (None, [["1"], ["2", "3"], ["4"]], 9.5)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "cause"),
+    [
+        (raises, "ZeroDivisionError: division by zero (test_compare.py, line"),
+        (lambda game, rng: sys.exit(3), "SystemExit"),
+        (lambda game: [0] * 4, "TypeError"),
+        (lambda game, rng: None, "no partition"),
+        (lambda game, rng: [], "omits"),
+        (lambda game, rng: [0, 1], "2 labels for 4 agents"),
+        (lambda game, rng: [["1", "2"], ["2", "3", "4"]], "repeats"),
+        (lambda game, rng: [["1", "2"], 3, 4], "no partition"),
+        (lambda game, rng: [0, 1, float("nan"), 1], "missing"),
+        (program("raise SystemExit('out of luck')"), "code 1: out of luck"),
+        (program("print('hello')"), "no JSON"),
+    ],
+)
+def test_a_failure_is_that_rows_result(algorithm, cause):
+    result = cp.compare(GAME, {"mine": algorithm, "biscan": "biscan"}, "individual")
+    assert cause in result["mine"].error and result["mine"].value is None and not result.stopped
+    assert result["biscan"].value == 11 and "mine" in str(result)
+    assert json.loads(json.dumps(result.to_dict()))["algorithms"]["mine"]["concepts"] == {}
+
+
+@pytest.mark.parametrize(
+    "algorithm", [spins, lambda game, rng: time.sleep(600), program("import time; time.sleep(600)")]
+)
+def test_a_hang_costs_only_its_row(algorithm):
+    rows = {"mine": algorithm, "next": lambda game, rng: [0] * 4, "biscan": "biscan"}
+    result = cp.compare(GAME, rows, "individual", time_limit=1.5)
+    assert result.stopped and "time limit" in result["mine"].run.stopped
+    assert result["next"].value == 21.75 and result["biscan"].concepts["individual"].holds is False
+
+
+@pytest.mark.parametrize(
+    ("code", "processes"),
+    [
+        ("for line in sys.stdin: print([0, 0, 1, 1], flush=True)", 1),
+        ("input(); print([0, 0, 1, 1])", 3),
+        ("sys.stdin.read(); print([0, 0, 1, 1])", 3),
+    ],
+)
+def test_a_program_is_kept_where_it_can_be(code, processes, tmp_path):
+    log = tmp_path / "starts"
+    with Algorithm.of(program(f"import sys\nopen({str(log)!r}, 'a').write('x')\n{code}")) as mine:
+        assert [cp.run(mine, GAME).value for _ in range(3)] == [12.5] * 3
+    assert len(log.read_text()) == processes
+
+
+def test_the_seed_reaches_a_function():
+    game = cp.Hedonic(range(30), sampling_variance=1)
+    drawn = [
+        cp.run(lambda g, rng: rng.integers(0, 3, g.size), game, seed=seed).partition for seed in (1, 1, 2)
+    ]
+    assert drawn[0] == drawn[1] != drawn[2]
+
+
+def test_every_algorithm_is_run_or_explained():
+    result = cp.compare(GAME, raises)
+    assert list(result) == ["biscan", "settle", "merge-split", "lbg", "alone", "together", "raises"]
+    assert list(result.skipped) == ["lloyd-max", "spread"]
+    assert result["biscan"].gap == pytest.approx(1.5 / 11) and result["settle"].gap == 0
+    assert result["biscan"].concepts["individual"].witness.coalitions == [["2", "3"]]
+    assert "<table>" in result._repr_html_()
+
+
+def test_coalitions_that_cannot_form():
+    game = cp.Hedonic([0, 2, 3, 6], sampling_variance=3, apart=[[2, 3]])
+    result = cp.compare(game, {"mine": lambda game, rng: [0, 1, 1, 2]}, "rational")
+    assert "must be apart" in result["mine"].error and "must be apart" in result.skipped["together"]
+
+
+def test_a_game_without_any_partition():
+    result = cp.compare(cp.Hedonic([0, 2], sampling_variance=3, apart=[[1, 2]], together=[[1, 2]]))
+    assert result.optimum.status == "infeasible" and "infeasible" in str(result)
+    assert all(row.value is None for row in result.values())
+
+
+def test_a_density():
+    result = cp.compare(cp.load("instances/density-normal.json"), {"mine": lambda game, rng: [0.0]})
+    assert list(result) == ["lloyd-max", "spread", "lbg", "together", "mine"]
+    assert result["mine"].value == pytest.approx(20 + 1000 * (1 - 2 / np.pi))
+    assert result["lloyd-max"].gap < 1e-6 < result["spread"].gap
+    json.dumps(result.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options", "cause"),
+    [
+        ("biscam", {}, "did you mean 'biscan'"),
+        ("biscan", {"coalitions": 2}, "does not take"),
+        ("settle", {"seed": -1}, "seed"),
+        ("merge-split", {"order": "size"}, "order"),
+        ("missing.py:f", {}, "no such Python file"),
+        ("mine.py", {}, "name the function"),
+        ("exec:", {}, "no program"),
+        (3, {}, "a name or a function"),
+    ],
+)
+def test_bad_usage(algorithm, options, cause):
+    with pytest.raises(cp.InputError, match=cause):
+        cp.run(algorithm, GAME, **options)
+
+
+def test_the_command_line(tmp_path, capsys):
+    script = tmp_path / "mine.py"
+    script.write_text(
+        "def pairs(game, rng):\n    print('chatter')\n    return [0, 0, 1, 1]\n\nbad = divmod\n"
+    )
+    assert main(["compare", INSTANCE, "--algorithm", f"{script}:pairs", "--concept", "nash", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["algorithms"][f"{script}:pairs"]["value"] == 12.5
+    assert main(["run", "settle", INSTANCE, "--start", "1,2|3|4", "-o", str(tmp_path / "out.csv")]) == 0
+    assert "social error 9.5" in capsys.readouterr().out and (tmp_path / "out.csv").exists()
+    for name, cause in (("bad", "TypeError"), ("pair", "did you mean 'pairs'")):
+        assert main(["run", f"{script}:{name}", INSTANCE]) == 2
+        assert cause in capsys.readouterr().err
