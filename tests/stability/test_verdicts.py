@@ -1,5 +1,6 @@
 """Verdicts and witnesses against brute force, by the plain methods and by those meant for large games."""
 
+import json
 import random
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import cpfl_opt as cp
 from cpfl_opt.checker import stability as checker
 from cpfl_opt.checker.certificate import read_game
+from cpfl_opt.checker.stability.state import State
 from cpfl_opt.checker.work import Work
 from cpfl_opt.stability import blocking, regrouping, standing
 from cpfl_opt.stability.concepts import CONCEPTS
@@ -53,7 +55,8 @@ def use_methods_for_large_games(monkeypatch):
     monkeypatch.setattr(blocking, "_FEWEST_TO_PROBE", 6)
     monkeypatch.setattr(regrouping, "_FEWEST_TO_OPTIMISE", 5)
     monkeypatch.setattr(regrouping, "_FIRST_TRIES", 8)
-    monkeypatch.setattr(checker, "MOST_TABULATED", 0, raising=False)
+    monkeypatch.setattr(checker.blocking, "MOST_TRIED_PLAINLY", 0)
+    monkeypatch.setattr(checker.regrouping, "_FEW_UNIONS", 8)
 
 
 def agree_with_brute_force(kind, seed):

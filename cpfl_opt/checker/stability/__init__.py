@@ -1,26 +1,47 @@
-"""Whether a partition is stable. Partitions are ascending tuples of positions that can all form."""
+"""Whether a partition is stable. Its coalitions are ascending tuples of positions that can all form.
+
+"Stable" is an empty List of deviations, and the checker draws up that List itself.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 from cpfl_opt.checker.games.base import Game
 from cpfl_opt.checker.reading import Members
+from cpfl_opt.checker.stability import blocking, moves, regrouping
 from cpfl_opt.checker.stability.small import Table
+from cpfl_opt.checker.stability.state import State
 from cpfl_opt.checker.work import require
 
 CONCEPTS = (
     *("rational", "nash", "individual", "contractual", "in-coalition-core", "core", "strict-core"),
     *("pareto", "perfect", "dhp", "dhp-pareto", "dc", "strict-dc"),
 )
+MOST_TABULATED = 12
 
 
 def holds(game: Game, coalitions: Sequence[Members], concept: str) -> bool:
-    game.work.hold(game.size, "agents", 16)
+    """For many partitions of one game. Raises `Undecided` at a limit."""
+    if game.size > MOST_TABULATED:
+        return holds_in(State(game, coalitions), concept)
     if "stability_table" not in vars(game):
         vars(game)["stability_table"] = Table(game, tuple(range(game.size)))
     return bool(vars(game)["stability_table"].holds(coalitions, concept))
 
 
 def require_stable(game: Game, coalitions: Sequence[Members], concept: str, evidence: Any = None) -> None:
-    require(evidence is None, "the evidence is not known")
-    require(holds(game, coalitions, concept), f"the partition does not meet {concept!r}")
+    plain = evidence is None and game.size <= MOST_TABULATED - 2
+    stable = (
+        holds(game, coalitions, concept) if plain else holds_in(State(game, coalitions), concept, evidence)
+    )
+    require(stable, f"the partition does not meet {concept!r}")
+
+
+def holds_in(state: State, concept: str, evidence: Any = None) -> bool:
+    """For one partition of a game of any size."""
+    if concept in ("pareto", "dhp", "dhp-pareto"):
+        return regrouping.holds(state, concept, evidence)
+    require(evidence is None, f"{concept!r} takes no evidence")
+    if concept.endswith("dc"):
+        return regrouping.dc_holds(state, concept)
+    return (moves if concept in CONCEPTS[:4] else blocking).holds(state, concept)
