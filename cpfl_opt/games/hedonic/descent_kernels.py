@@ -1,0 +1,235 @@
+"""Local search in a hedonic game, for cheap coalitions and for good partitions. It proves nothing.
+
+A coalition is held as its mass, and the weighted means of its blocks' features: see `pricing_kernels`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cpfl_opt.games.hedonic.pricing_kernels import Blocks
+from cpfl_opt.numerics.arrays import Floats, Ints
+from cpfl_opt.numerics.kernels import Kernel, inner
+
+_MOST_PASSES = 60
+
+
+class Clusters(NamedTuple):
+    labels: Ints
+    sizes: Ints
+    masses: Floats
+    means: Floats
+    changed: Ints
+    """The last pass in which each cluster changed."""
+
+
+@inner
+def _distance(features: Floats, block: int, means: Floats, row: int) -> float:
+    total = 0.0
+    for axis in range(features.shape[1] - 1):
+        offset = features[block, axis] - means[row, axis]
+        total += offset * offset
+    return total
+
+
+@inner
+def _marginal(features: Floats, block: int, weight: float, means: Floats, row: int, mass: float) -> float:
+    """What a block adds to a coalition of others, beyond its base. For a member, `weight` is negative."""
+    last = features.shape[1] - 1
+    pull = mass * _distance(features, block, means, row) - features[block, last] + means[row, last]
+    return float(abs(weight) / max(mass + weight, 1e-15 * abs(weight)) * pull)
+
+
+@inner
+def _shift(features: Floats, block: int, weight: float, means: Floats, row: int, mass: float) -> float:
+    """Add a block, or with a negative weight remove it. Returns the new mass."""
+    mass = max(mass + weight, 1e-15 * abs(weight))
+    for axis in range(features.shape[1]):
+        means[row, axis] += weight / mass * (features[block, axis] - means[row, axis])
+    return mass
+
+
+@inner
+def _flip(blocks: Blocks, block: int, held: Ints, rivals: Ints, mean: Floats, mass: float) -> float:
+    sign = 1 - 2 * held[block]
+    held[block] += sign
+    for link in range(blocks.conflict_starts[block], blocks.conflict_starts[block + 1]):
+        rivals[blocks.conflicts[link]] += sign
+    return _shift(blocks.features, block, sign * blocks.weights[block], mean, 0, mass)
+
+
+@Kernel
+def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Ints) -> None:
+    """From each seed, flip blocks while that lowers the reduced cost. A lone seed first gathers its ball.
+
+    `found` gets two rows a seed: the coalition after the first pass, and at the end.
+    """
+    weights, features, bases = blocks.weights, blocks.features, blocks.bases
+    held, rivals = np.zeros(len(weights), dtype=np.int64), np.zeros(len(weights), dtype=np.int64)
+    for seed in range(len(starts) - 1):
+        held[:], rivals[:] = 0, 0
+        mean, mass, size = np.zeros((1, features.shape[1])), 0.0, starts[seed + 1] - starts[seed]
+        for at in range(starts[seed], starts[seed + 1]):
+            mass = _flip(blocks, members[at], held, rivals, mean, mass)
+        first, alone = members[starts[seed]], size == 1
+        for sweep in range(_MOST_PASSES):
+            moved = gathers = alone and sweep == 0
+            for block in range(len(weights)):
+                if gathers:
+                    gain = -bases[block] - weights[block] * _distance(features, block, features, first)
+                    gain *= 1 - held[block]
+                else:
+                    sign = 1 - 2 * held[block]
+                    gain = -sign * (bases[block] + _marginal(features, block, sign * weights[block], mean, 0, mass))
+                if gain > 0 and rivals[block] == 0 and size > held[block]:
+                    size += 1 - 2 * held[block]
+                    mass, moved = _flip(blocks, block, held, rivals, mean, mass), True
+            for block in range(len(weights)):
+                found[2 * seed + min(sweep, 1), block] = held[block]
+            if sweep > 0 and not moved:
+                break
+
+
+@inner
+def _tally(blocks: Blocks, clusters: Clusters, slots: int) -> float:
+    """Compute the clusters from their labels. Returns the cost, less the bases."""
+    labels, sizes, masses, means, _ = clusters
+    sizes[:slots], masses[:slots], means[:slots] = 0, 0.0, 0.0
+    for block in range(len(labels)):
+        at = labels[block]
+        sizes[at] += 1
+        masses[at] = _shift(blocks.features, block, blocks.weights[block], means, at, masses[at])
+    cost = 0.0
+    for block in range(len(labels)):
+        cost += blocks.weights[block] * _distance(blocks.features, block, means, labels[block])
+    for at in range(slots):
+        cost += (blocks.constant - means[at, -1]) * (sizes[at] > 0)
+    return cost
+
+
+@inner
+def _clashes(blocks: Blocks, labels: Ints, block: int, cluster: int) -> int:
+    count = 0
+    for link in range(blocks.conflict_starts[block], blocks.conflict_starts[block + 1]):
+        count += labels[blocks.conflicts[link]] == cluster
+    return count
+
+
+@inner
+def _move(blocks: Blocks, clusters: Clusters, block: int, to: int, sweep: int) -> None:
+    labels, sizes, masses, means, changed = clusters
+    for at, sign in ((labels[block], -1), (to, 1)):
+        mass = masses[at] if sizes[at] else 0.0
+        masses[at] = _shift(blocks.features, block, sign * blocks.weights[block], means, at, mass)
+        sizes[at] += sign
+        changed[at] = sweep
+    labels[block] = to
+
+
+@inner
+def _best_place(
+    blocks: Blocks, clusters: Clusters, block: int, places: Ints, may_open: bool, penalty: float
+) -> tuple[int, float]:
+    """The cheapest other cluster among the places, and what the block would add to it."""
+    labels, sizes, masses, means, _ = clusters
+    features, weight = blocks.features, blocks.weights[block]
+    best, least = -1, np.inf
+    for at in places:
+        if at == labels[block] or (sizes[at] == 0 and not may_open):
+            continue
+        cost = blocks.constant - features[block, -1]
+        if sizes[at]:
+            cost = _marginal(features, block, weight, means, at, masses[at])
+        if cost < least:
+            cost += penalty * _clashes(blocks, labels, block, at)
+            if cost < least:
+                best, least = at, cost
+    return best, least
+
+
+@inner
+def _settle(blocks: Blocks, clusters: Clusters, slots: int, free_count: bool, penalty: float) -> None:
+    """Move single blocks while that gains, looking only at clusters that have changed."""
+    labels, sizes, masses, means, changed = clusters
+    everywhere, recent = np.arange(slots), np.arange(slots)
+    for sweep in range(1, _MOST_PASSES):
+        count = 0
+        for at in range(slots):
+            recent[count] = at
+            count += changed[at] >= sweep - 1
+        if count == 0:
+            return
+        for block in range(len(labels)):
+            home = labels[block]
+            if sizes[home] == 1 and not free_count:
+                continue
+            stay = blocks.constant - blocks.features[block, -1]
+            if sizes[home] > 1:
+                stay = _marginal(blocks.features, block, -blocks.weights[block], means, home, masses[home])
+            stay += penalty * _clashes(blocks, labels, block, home)
+            places = everywhere if changed[home] >= sweep - 1 else recent[:count]
+            to, cost = _best_place(blocks, clusters, block, places, free_count, penalty)
+            if cost < stay - 1e-12 * abs(stay):
+                _move(blocks, clusters, block, to, sweep)
+
+
+@inner
+def _open(blocks: Blocks, clusters: Clusters, centre: int) -> None:
+    """Found a cluster at a block, with the blocks that are nearer to it than to their own centroids."""
+    labels, sizes, _, means, _ = clusters
+    features, empty = blocks.features, 0
+    while sizes[empty]:
+        empty += 1
+    for step in range(len(labels)):
+        block = (centre + step) % len(labels)
+        nearer = _distance(features, block, features, centre) < _distance(features, block, means, labels[block])
+        if sizes[labels[block]] > 1 and (nearer or sizes[empty] == 0):
+            _move(blocks, clusters, block, empty, 0)
+
+
+@inner
+def _close(blocks: Blocks, clusters: Clusters, cluster: int, slots: int, penalty: float) -> None:
+    everywhere = np.arange(slots)
+    for block in range(len(clusters.labels)):
+        if clusters.labels[block] == cluster:
+            to, _ = _best_place(blocks, clusters, block, everywhere, False, penalty)
+            if to >= 0:
+                _move(blocks, clusters, block, to, 0)
+
+
+@Kernel
+def improve_partition(blocks: Blocks, best: Ints, count: int, penalty: float, draws: Floats) -> float:
+    """Settle the labels. Then, for each row of draws, open or close a cluster or both, and keep any gain.
+
+    `count` is the number of clusters wanted, or 0. Returns the cost, less the bases.
+    """
+    total = len(best)
+    clusters = Clusters(
+        best.copy(),
+        np.zeros(total + 2, dtype=np.int64),
+        np.zeros(total + 2),
+        np.zeros((total + 2, blocks.features.shape[1])),
+        np.zeros(total + 2, dtype=np.int64),
+    )
+    labels, least = clusters.labels, np.inf
+    for trial in range(-1, len(draws)):
+        slots = 0
+        for block in range(total):
+            labels[block], slots = best[block], max(slots, min(best[block] + 3, total + 2))
+        _tally(blocks, clusters, slots)
+        if trial >= 0:
+            clusters.changed[:slots] = -1
+            kind, victim = draws[trial, 0], labels[int(draws[trial, 1] * total)]
+            if count or kind > 0.2:
+                _close(blocks, clusters, victim, slots, penalty)
+            if (count and clusters.sizes[victim] == 0) or (not count and kind < 0.8):
+                _open(blocks, clusters, int(draws[trial, 2] * total))
+        _settle(blocks, clusters, slots, count == 0, penalty)
+        cost = _tally(blocks, clusters, slots)
+        for block in range(total):
+            cost += penalty * _clashes(blocks, labels, block, labels[block])
+        if cost < least:
+            least = cost
+            for block in range(total):
+                best[block] = labels[block]
+    return least

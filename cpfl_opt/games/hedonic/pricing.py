@@ -1,0 +1,167 @@
+"""A hedonic game's coalitions by reduced cost: boxes in few dimensions, pairwise distances in many."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from cpfl_opt.games.capabilities import Located
+from cpfl_opt.games.hedonic import pricing_kernels as kernels
+from cpfl_opt.games.hedonic.descent_kernels import descend_coalitions
+from cpfl_opt.games.hedonic.local_search import LocalSearch, implied_prices
+from cpfl_opt.games.hedonic.points import Points
+from cpfl_opt.games.hedonic.pricing_kernels import DEPTH, FOUND, STEPS, Blocks, Search
+from cpfl_opt.games.pricing import (
+    Coalitions,
+    Estimate,
+    Pricer,
+    Prices,
+    Rules,
+    as_members,
+    as_rows,
+    compressed,
+    stacked,
+)
+from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints
+
+_MOST_PAIRED = 2000
+_MOST_KEPT = 20_000
+"""Coalitions that a search for the floor hands back."""
+_STEPS_A_CALL = 1 << 24
+_ROOM = 1e-10
+"""The share by which plain prices stay clear of every coalition, so that the checker need not search."""
+
+
+def list_method(agents: int, dimension: int) -> str:
+    """Boxes weaken with the dimension, and pairs with the number of agents."""
+    return "boxes" if dimension <= 3 or agents > min(12 * dimension, _MOST_PAIRED) else "agents"
+
+
+class HedonicPricer(Pricer):
+    def __init__(self, points: Points, rules: Rules, count: int | None, shared: Fraction = Fraction(0)) -> None:
+        self._points, self._flat, self._rules, self._count = points, points.flattened(), rules, count
+        self.shared = shared
+        self.list_method = list_method(rules.agents, points.dimension)
+        self._random = np.random.default_rng(0)
+
+    @classmethod
+    def of(cls, game: Located, rules: Rules, count: int | None) -> "HedonicPricer":
+        """With a fixed count, S is kept out of the floats: it may dwarf all else."""
+        return cls(Points.of(game, not count), rules, count, -game.sampling_variance * bool(count))
+
+    def worths(self, coalitions: Coalitions) -> Floats:
+        return -self._flat.errors(coalitions)
+
+    def promising(self, prices: Prices, rules: Rules, seeds: Coalitions, limit: Limit) -> Coalitions:
+        blocks = self._flat.blocks(rules, prices)
+        count, steps = len(blocks.weights), 8 * blocks.features.size + 1
+        lone = self._random.permutation(count)[: 16 * _STEPS_A_CALL // steps + 1]
+        seeds = stacked([seeds @ rules.blocks.T, compressed(np.arange(len(lone) + 1), lone, count)], count)
+        starts, members, parts = seeds.indptr.astype(np.int64), seeds.indices.astype(np.int64), []
+        for first in range(0, seeds.shape[0], batch := 4 * _STEPS_A_CALL // steps + 1):
+            limit.check()
+            some = starts[first : first + batch + 1]
+            found = np.zeros((2 * len(some) - 2, count), dtype=np.bool_)
+            descend_coalitions.sized(10 * steps * len(some), limit)(blocks, some, members, found)
+            distinct = {row.tobytes(): at for at, row in enumerate(np.packbits(found, axis=1))}
+            parts.append(sparse.csr_array(found[list(distinct.values())]))
+        return stacked(parts, count) @ rules.blocks
+
+    def least(self, prices: Prices, rules: Rules, tolerance: float, limit: Limit) -> tuple[float, Coalitions]:
+        floor, parts, kept = -tolerance - UNDERFLOW, [], 0
+        for lowest, found in self._search(prices, rules, floor, False, limit):
+            floor = lowest
+            if kept < _MOST_KEPT:
+                parts.append(found)
+                kept += found.shape[0]
+        return floor, stacked(parts, rules.agents)
+
+    def within(
+        self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit
+    ) -> Coalitions | None:
+        listed: dict[tuple[int, ...], None] = {}
+        for _, found in self._search(prices, rules, min(threshold, 1e270), True, limit):
+            listed.update(dict.fromkeys(as_members(found)))
+            if len(listed) > most:
+                return None
+        return as_rows(list(listed), rules.agents)
+
+    def plain_prices(self) -> tuple[Prices, float]:
+        """V Q / N is a weighted mean of the members' V n, so at most any cap plus their excess over it."""
+        noise, owns = self._points.noise, self._points.prior * self._points.samples
+        cap = min(noise / 2, float(owns.max()))
+        if noise <= owns.min():
+            cap = noise
+        return Prices(-np.minimum(owns, cap) * (1 - _ROOM)), (noise - cap) * (1 - _ROOM)
+
+    def estimate(self, labels: Ints | None, limit: Limit) -> Estimate:
+        labels = np.zeros(self._rules.agents, dtype=np.int64) if labels is None else labels
+        return implied_prices(self._flat, labels, bool(self._count), limit)
+
+    def worthless(self) -> "HedonicPricer":
+        nothing = replace(self._points, means=self._points.means[:, :0], noise=0.0, prior=0.0)
+        return HedonicPricer(nothing, self._rules, self._count)
+
+    def partitions(self, start: Ints | None, effort: float, limit: Limit) -> Iterator[Ints]:
+        return self._local.partitions(start, effort, limit) if self._local.possible else iter(())
+
+    def completed(self, coalitions: Coalitions, limit: Limit) -> Ints | None:
+        return self._local.completed(coalitions, limit) if self._local.possible else None
+
+    @cached_property
+    def _local(self) -> LocalSearch:
+        return LocalSearch(self._flat, self._rules, self._count)
+
+    def _search(
+        self, prices: Prices, rules: Rules, threshold: float, listing: bool, limit: Limit
+    ) -> Iterator[tuple[float, Coalitions]]:
+        """After each stretch of work: the floor so far, and the coalitions found in it."""
+        blocks = self._points.blocks(rules, prices)
+        if len(blocks.weights) == 0:
+            return
+        boxed = self.list_method == "boxes"
+        search = _root(blocks, threshold, listing, boxed)
+        if not boxed:
+            blocks, pairs = _paired(blocks, limit)
+        steps = 1 << 12
+        while search.counters[DEPTH]:
+            limit.check()
+            search.counters[FOUND], search.counters[STEPS] = 0, steps
+            if boxed:
+                kernels.search_boxes.sized(10 * steps, limit)(blocks, search)
+            else:
+                kernels.search_pairs.sized(10 * steps, limit)(blocks, pairs, search)
+            steps = min(2 * steps, _STEPS_A_CALL)
+            starts = search.starts[: search.counters[FOUND] + 1].copy()
+            found = compressed(starts, search.members[: starts[-1]].copy(), len(blocks.weights))
+            yield float(search.floor[0]), found @ rules.blocks
+
+
+def _root(blocks: Blocks, threshold: float, listing: bool, boxed: bool) -> Search:
+    count = len(blocks.weights)
+    depth, features = count + kernels.MOST_BOX_SPLITS + 2, blocks.features[:, : None if boxed else 0]
+    nodes, numbers = np.zeros((depth, 4), dtype=np.int64), np.zeros((depth, 2))
+    boxes = np.zeros((depth, 2, features.shape[1]))
+    nodes[0], numbers[0], boxes[0] = (0, count, -1, 0), (threshold, 0), (features.min(axis=0), features.max(axis=0))
+    starts, members = np.zeros(1 << 12, dtype=np.int64), np.zeros(count + (1 << 17), dtype=np.int64)
+    counters, floor = np.array([1, 0, 0]), np.array([threshold])
+    return Search(np.arange(count), nodes, numbers, boxes, counters, floor, starts, members, listing)
+
+
+def _paired(blocks: Blocks, limit: Limit) -> tuple[Blocks, Floats]:
+    """What two blocks add to N times a reduced cost. Each datum is shaded by the error of any sum it enters."""
+    weights, points, error = blocks.weights, blocks.features[:, :-1], blocks.error
+    bases = blocks.bases - error * np.abs(blocks.bases)
+    pairs = np.empty((len(weights), len(weights)))
+    for at, point in enumerate(points):
+        limit.check()
+        distances = ((points - point) ** 2).sum(axis=1) * (1 - error)
+        pairs[at] = weights[at] * (weights * distances + bases) + weights * bases[at]
+    pairs = np.minimum(pairs, pairs.T)
+    np.fill_diagonal(pairs, 0)
+    features = np.column_stack([points, blocks.features[:, -1] * (1 + error)])
+    return blocks._replace(features=features, bases=bases, constant=blocks.constant - error * abs(blocks.constant)), pairs

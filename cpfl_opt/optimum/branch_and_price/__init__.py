@@ -1,0 +1,1 @@
+"""Branch-and-price: the optimum of games whose coalitions are too many to scan."""
