@@ -1,4 +1,4 @@
-"""Times `check` at size, and `verify` on its certificates: python -m benchmarks.check [moves|blocking|silo]."""
+"""Times `check` at size: python -m benchmarks.check [moves] [blocking] [silo] [--verify]."""
 
 import argparse
 import time

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cpfl_opt.api import methods
 from cpfl_opt.api.certificates import certify
 from cpfl_opt.api.display import MOST_ROWS, Readable, Rows
 from cpfl_opt.errors import InputError, quoted, unknown
@@ -119,7 +118,7 @@ def check(
     named = None if given is None else read_concepts(given)
     with Limit.of(time_limit, progress) as limit:
         if getattr(game, "kind", None) == "density":
-            from cpfl_opt.stability.continuum import check_density
+            from cpfl_opt.api.continuum_checking import check_density
 
             return check_density(game, partition, named, limit)
         if not isinstance(game, Game):
@@ -134,7 +133,7 @@ def check(
 def _verdicts(
     standing: Standing, concepts: tuple[str, ...], each: float | None, limit: Limit
 ) -> dict[str, Verdict]:
-    """A first round gives each concept its share of the time, and a second gives the undecided what is left."""
+    """A first round gives each concept a share of the time. The undecided then get what is left."""
     verdicts: dict[str, Verdict] = {}
     cut_short = sorted(concepts, key=CONCEPTS.index)
     for _ in range(1 if each else 2):
@@ -142,9 +141,7 @@ def _verdicts(
         for done, concept in enumerate(waiting):
             limit.report(f"checking {concept}")
             share = limit.within(each or limit.remaining / min(3, len(waiting) - done))
-            verdicts[concept] = verdict_on(
-                standing, concept, share, lambda problem: methods.pick(problem, None)[1]
-            )
+            verdicts[concept] = verdict_on(standing, concept, share)
             cut_short += [concept] * (verdicts[concept].holds is None and share.reached)
     return {concept: verdicts[concept] for concept in concepts}
 

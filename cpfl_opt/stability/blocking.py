@@ -47,7 +47,7 @@ class Demand:
 
 
 def blocking_coalitions(standing: Standing, concept: str, limit: Limit) -> Iterator[Witness]:
-    """Coalitions that break the concept: at least one if there is any, and all if the standing is thorough."""
+    """Coalitions that break the concept: one if there is any, and all if the standing is thorough."""
     search, everyone = Search(standing, limit), tuple(range(standing.game.size))
     shortcuts = not (standing.small or standing.thorough)
     if shortcuts:

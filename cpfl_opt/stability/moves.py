@@ -98,7 +98,7 @@ class _Boxes:
             if len(nodes) and nodes[0] >= len(self._leaves):
                 yield movers, self._leaves[nodes - len(self._leaves)]
             elif len(nodes):
-                pending.append((movers.repeat(2), (2 * nodes[:, None] + [0, 1]).reshape(-1)))
+                pending.append((movers.repeat(2), np.column_stack([2 * nodes, 2 * nodes + 1]).reshape(-1)))
 
 
 def _halved(items: Ints, places: Floats) -> Ints:

@@ -1,17 +1,15 @@
 """Asking an exact method whether any partition beats a given one."""
 
 from collections.abc import Callable
-from types import ModuleType
 
 from cpfl_opt.errors import InputError, Stopped
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.reals import Exact
+from cpfl_opt.optimum.methods import pick
 from cpfl_opt.optimum.problem import Finding, Problem, Step
 
-Picker = Callable[[Problem], ModuleType]
-"""Gives the method for a problem, or raises `InputError` if there is none."""
 Proof = Callable[[], list[Step]]
 
 
@@ -29,21 +27,13 @@ class _Challenge(Finding):
         return kept
 
 
-def by_enumeration(problem: Problem) -> ModuleType:
-    from cpfl_opt.optimum import enumeration
-
-    if (obstacle := enumeration.obstacle(problem)) is not None:
-        raise InputError(obstacle)
-    return enumeration
-
-
-def challenge(game: Game, partition: Partition, pick: Picker, limit: Limit) -> Partition | Proof:
+def challenge(game: Game, partition: Partition, limit: Limit) -> Partition | Proof:
     """A better partition, or what builds the proof that there is none. Raises `Stopped` for neither."""
     finding = _Challenge(Problem(game, start=partition))
     finding.offer(partition)
     worth = finding.worth
     try:
-        pick(finding.problem).optimise(finding, limit)
+        pick(finding.problem, None)[1].optimise(finding, limit)
     except InputError:
         raise Stopped(f"no exact method finds the best partition of these {game.size:,} agents") from None
     except _Beaten:

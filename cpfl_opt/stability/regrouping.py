@@ -19,7 +19,7 @@ from cpfl_opt.games.subgames import subgame
 from cpfl_opt.limits import Limit
 from cpfl_opt.stability.blocking import Demand, Search
 from cpfl_opt.stability.moves import single_moves
-from cpfl_opt.stability.optimality import Picker, Proof, by_enumeration, challenge
+from cpfl_opt.stability.optimality import Proof, challenge
 from cpfl_opt.stability.standing import Standing
 from cpfl_opt.stability.witness import Witness
 from cpfl_opt.stability.worths import Worths, halves
@@ -56,9 +56,9 @@ def gaining_split(game: Game, members: Members, pareto: bool, limit: Limit) -> l
 class Regrouping:
     """The search for one concept's witnesses."""
 
-    def __init__(self, standing: Standing, concept: str, limit: Limit, pick: Picker = by_enumeration) -> None:
+    def __init__(self, standing: Standing, concept: str, limit: Limit) -> None:
         self._standing, self._game, self._concept = standing, standing.game, concept
-        self._limit, self._pick, self._search = limit, pick, Search(standing, limit)
+        self._limit, self._search = limit, Search(standing, limit)
         self._optimum: Proof | None = None
         self._unsplit: dict[Members, Proof] = {}
 
@@ -88,7 +88,7 @@ class Regrouping:
         part = subgame(self._game, home) if len(home) >= _FEWEST_TO_OPTIMISE else None
         if part is not None:
             whole = Partition(part.names, np.zeros(part.size, dtype=np.int64))
-            if isinstance(better := challenge(part, whole, self._pick, self._limit), Partition):
+            if isinstance(better := challenge(part, whole, self._limit), Partition):
                 yield self._by_value([tuple(home[at] for at in ms) for ms in better.coalitions], [home])
             else:
                 self._unsplit[home] = better
@@ -251,7 +251,7 @@ class Regrouping:
         """An optimum has no gainful union or split, and no partition dominates it."""
         with suppress(Stopped):
             share = self._limit.within(min(self._limit.remaining / 2, 600))
-            outcome = challenge(self._game, self._standing.partition, self._pick, share)
+            outcome = challenge(self._game, self._standing.partition, share)
             self._optimum = None if isinstance(outcome, Partition) else outcome
         return self._optimum is not None
 

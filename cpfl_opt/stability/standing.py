@@ -55,7 +55,7 @@ class Standing:
         return self.game.size <= MOST_PLAIN
 
     def home(self, agent: int) -> Members:
-        return self.coalitions[self.partition.labels[agent]]
+        return self.coalitions[int(self.partition.labels[agent])]
 
     def utility(self, agent: int) -> Exact:
         if agent not in self._now:

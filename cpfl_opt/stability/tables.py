@@ -15,7 +15,7 @@ from cpfl_opt.numerics.arrays import Bools, Ints
 from cpfl_opt.stability.worths import Masks, Worths, halves
 
 
-def _family(chosen: Bools) -> int:
+def _family(chosen: Bools | np.bool_) -> int:
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 

@@ -13,7 +13,6 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.stability.blocking import blocking_coalitions
 from cpfl_opt.stability.concepts import BLOCKING, SINGLE_MOVES
 from cpfl_opt.stability.moves import single_moves
-from cpfl_opt.stability.optimality import Picker, by_enumeration
 from cpfl_opt.stability.regrouping import Regrouping
 from cpfl_opt.stability.standing import Standing
 from cpfl_opt.stability.tables import Tables
@@ -61,15 +60,15 @@ def judge(game: Game, partition: Partition, concept: str, limit: Limit | None = 
     return verdict_on(Standing(game, partition), concept, limit or Limit())
 
 
-def verdict_on(standing: Standing, concept: str, limit: Limit, pick: Picker = by_enumeration) -> Verdict:
-    """`judge`, for several concepts on one standing, and with a choice of methods for the optimum."""
+def verdict_on(standing: Standing, concept: str, limit: Limit) -> Verdict:
+    """`judge`, for several concepts on one standing."""
     prove = None
     try:
         limit.check()
         if concept in (*SINGLE_MOVES, *BLOCKING, "perfect"):
             witnesses = deviations(standing, concept, limit)
         else:
-            regrouping = Regrouping(standing, concept, limit, pick)
+            regrouping = Regrouping(standing, concept, limit)
             witnesses, prove = regrouping.witnesses(), regrouping.evidence
         if (witness := next(witnesses, None)) is not None:
             return Verdict(concept, False, witness.confirmed())

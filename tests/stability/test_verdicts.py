@@ -68,7 +68,9 @@ def agree_with_brute_force(kind, seed):
         expected = {concept: brute.holds(reference, partition, concept) for concept in CONCEPTS}
         assert {concept: verdict.holds for concept, verdict in result.items()} == expected
         assert {concept: judge.holds(partition, concept) for concept in CONCEPTS} == expected
-        # V
+        assert cp.verify(json.loads(json.dumps(result.certificate()))).reason is None
+        state = State(read_game(instance, Work(60)), partition)
+        assert {concept: checker.holds_in(state, concept) for concept in CONCEPTS} == expected
 
 
 @pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])

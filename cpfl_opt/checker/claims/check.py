@@ -1,4 +1,4 @@
-"""The claim of `check`: a partition's value, and for each concept that it holds or that a witness breaks it."""
+"""The claim of `check`: a partition's value, and that each concept holds or a witness breaks it."""
 
 from itertools import chain
 from typing import Any
@@ -57,7 +57,7 @@ def _read_verdict(verdict: Any) -> bool | None:
 
 
 def require_witness(state: State, concept: str, witness: Any) -> None:
-    """The witness breaks the concept, and its figures are true. Its `text` is for people, and claims nothing."""
+    """The witness breaks the concept, and its figures are true. Its `text` claims nothing."""
     game = state.game
     extra = ["mover"] * (concept in _BY_MOVER) + ["instead_of", "value_before", "value_after"] * (
         concept in _BY_VALUE

@@ -44,4 +44,4 @@ def holds_in(state: State, concept: str, evidence: Any = None) -> bool:
     require(evidence is None, f"{concept!r} takes no evidence")
     if concept.endswith("dc"):
         return regrouping.dc_holds(state, concept)
-    return (moves if concept in CONCEPTS[:4] else blocking).holds(state, concept)
+    return moves.holds(state, concept) if concept in CONCEPTS[:4] else blocking.holds(state, concept)

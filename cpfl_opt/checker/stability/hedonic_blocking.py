@@ -106,7 +106,7 @@ class Search:
         someone = np.where(nodes.inside | nodes.free, needs, np.inf).min(axis=1)
         everyone = np.where(nodes.inside, needs, 0).max(axis=1)
         nodes.low[:, -1] = np.maximum(least[:, 0], np.maximum(someone, everyone) * (1 - self._margin))
-        alive: Bools = ~(hopeless & nodes.inside).any(axis=1) & (nodes.low[:, -1] <= nodes.high[:, -1])
+        alive: Bools = ((hopeless & nodes.inside).sum(axis=1) == 0) & (nodes.low[:, -1] <= nodes.high[:, -1])
         return alive
 
     def _branch(self, nodes: Nodes, stuck: Bools) -> Nodes:
@@ -115,7 +115,8 @@ class Search:
         axis = self._axis_to_halve(nodes, agent)
         copies = 1 + stuck
         first = np.cumsum(copies) - copies
-        inside, free, low, high = (part.repeat(copies, axis=0) for part in nodes[1:])
+        inside, free = nodes.inside.repeat(copies, axis=0), nodes.free.repeat(copies, axis=0)
+        low, high = nodes.low.repeat(copies, axis=0), nodes.high.repeat(copies, axis=0)
 
         rows, cut = first[stuck & (axis >= 0)], axis[stuck & (axis >= 0)]
         ends = low[rows, cut], high[rows, cut]
@@ -152,7 +153,7 @@ class Search:
 
 
 def _largest_mean(nodes: Nodes, weights: Floats, places: Floats) -> Floats:
-    """Over the inside and any fractions of the free, of weight at least the box's low N. NaN if nobody is left.
+    """Over the inside and any fractions of the free that weigh the low N or more. NaN for nobody.
 
     The best take the free in order of place, and end with a whole agent or at exactly that weight.
     """

@@ -38,7 +38,7 @@ class HedonicMoves:
         return map(tuple, self._rows.tolist())
 
     def going_alone(self, movers: Ints) -> Ints:
-        return movers[self._worsening(movers, self._rows[movers]) < 0]
+        return movers.compress(self._worsening(movers, self._rows[movers]) < 0)
 
     def released(self, movers: Ints) -> Iterator[Ints]:
         homes = self._labels[movers]
@@ -56,7 +56,7 @@ class HedonicMoves:
         """False only if the mover joins no coalition with features in its box.
 
         Let G = |c - x|^2 + V (1 + Q/N^2) and u = 1/N. The mover's error e falls exactly if
-        G < (1 + n u) (e + (e n - S) u), and the receivers' total error does not rise exactly if G <= S u + S/n.
+        G < (1 + n u) (e + (e n - S) u), and the receivers' total error rises exactly if G > S u + S/n.
         """
         game, up, down = self._game, 1 + self._margin, 1 - self._margin
         x, n = game.means.floats.reshape(game.size, -1)[movers], game.samples.floats[movers]
@@ -68,7 +68,7 @@ class HedonicMoves:
             most = (1 + n * high[:, 0]) * (error + slope * np.where(slope > 0, high[:, 0], low[:, 0]))
         if consent:
             most = np.minimum(most, float(game.noise) * (high[:, 0] + 1 / n))
-        return ~(least * down > most + UNDERFLOW)
+        return np.asarray(~(least * down > most + UNDERFLOW))
 
     def _errors(self, agents: Ints, coalitions: Any) -> tuple[Any, Any]:
         """Numerators and denominators of the errors, but for a constant factor."""
@@ -102,7 +102,7 @@ class HedonicMoves:
 
     @cached_property
     def _members(self) -> Ints:
-        """All agents, home by home. Within one, the order only saves time: extremes are likeliest to object."""
+        """All agents, home by home. Any order within one is sound, and extremes are likeliest to object."""
         means, samples = self._game.means.floats.reshape(self._game.size, -1), self._game.samples.floats
         far = np.abs(means - self.features[self._labels, 2:]).sum(axis=1)
         turns = [np.argsort(np.lexsort((key, self._labels))) for key in (-far, samples, -samples)]

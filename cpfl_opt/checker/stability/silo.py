@@ -29,7 +29,8 @@ class SiloBounds:
         budgets = np.array([np.inf if budget is None else float(budget) for budget in game.budgets])
         self._most_rate = budgets / self._stakes * (1 + self._margin)
         pooled, sizes, staked = (
-            np.bincount(labels, terms) for terms in (data, np.ones(game.size), self._stakes)
+            np.bincount(labels, terms).astype(np.float64)
+            for terms in (data, np.ones(game.size), self._stakes)
         )
         self.floors = self._utility(pooled[labels], sizes[labels], self._stakes / staked[labels], -1)
         most_rate, spokesman = self._most_rate[self._least(self._most_rate)], self._least(-self._stakes)
@@ -45,7 +46,7 @@ class SiloBounds:
 
     def going_alone(self, movers: Ints) -> Ints:
         able = self._able(movers, self._data[movers], 1, self._stakes[movers])
-        return movers[able & (self.features[self._labels[movers], 1] > 1)]
+        return movers.compress(able & (self.features[self._labels[movers], 1] > 1))
 
     def released(self, movers: Ints) -> Iterator[Ints]:
         homes = self._labels[movers]
@@ -67,7 +68,9 @@ class SiloBounds:
             high[:, 2] + self._stakes[movers],
         )
         able = self._able(movers, pooled, sizes, staked) & (self._cost(sizes) / staked <= high[:, 3])
-        return able & (self._utility(pooled, sizes, low[:, 4] / staked, 1) >= low[:, 5]) if consent else able
+        if consent:
+            able &= self._utility(pooled, sizes, low[:, 4] / staked, 1) >= low[:, 5]
+        return np.asarray(able)
 
     def narrowed(self, size: int, inside: list[int], free: list[int], waived: Bools) -> list[int] | None:
         """Those of the free who may complete a coalition of this size to which all but the waived agree."""
@@ -83,7 +86,7 @@ class SiloBounds:
             able = self._able(agents, sums[0], size, sums[1], waived[agents])
             if not able[: len(inside)].all():
                 return None
-            free = agents[able][len(inside) :].tolist()
+            free = list(agents[able][len(inside) :].tolist())
             if able.all():
                 return free
         return None
@@ -96,7 +99,7 @@ class SiloBounds:
         waived: Bools,
         objectors: Callable[[Members], set[int]],
     ) -> Iterator[Members]:
-        """Every coalition of this size that holds `inside`, takes the rest from `free`, and has no objector."""
+        """Every coalition of this size that adds some of `free` to `inside`, and has no objector."""
         # Unless bills fall as one's own samples rise, a member's best company of a size has the most samples.
         richest_is_best = self._game.equal_bills or (self._game.sharing, self._game.payoff) != (
             "inverse-size",

@@ -190,7 +190,7 @@ class Table:
         )
 
 
-def _as_set(chosen: Bools) -> int:
+def _as_set(chosen: Bools | np.bool_) -> int:
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 

@@ -58,7 +58,7 @@ class State:
         if self.bounds is not None:
             return self.bounds.floors[agents]
         near = np.array([float(self.utility(at)) for at in self.work.each(agents.tolist())])
-        return near - 4 * ROUNDOFF * np.abs(near) - UNDERFLOW
+        return np.asarray(near - 4 * ROUNDOFF * np.abs(near) - UNDERFLOW)
 
     @cached_property
     def bounds(self) -> HedonicMoves | SiloBounds | None:

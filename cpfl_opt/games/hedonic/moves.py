@@ -1,4 +1,4 @@
-"""Single moves of many agents at once: a float bound for boxes of coalitions, and whole numbers for the rest."""
+"""Single moves of many agents at once: floats rule out boxes of coalitions, and integers decide."""
 
 from collections.abc import Iterator
 from functools import cached_property

@@ -75,7 +75,7 @@ class SiloMoves:
         self._payoffs = payoffs = Payoffs(game)
         self._sizes = np.bincount(labels).astype(np.float64)
         self._pooled, self._staked = (
-            np.bincount(labels, terms) for terms in (payoffs.samples, payoffs.stakes)
+            np.bincount(labels, terms).astype(np.float64) for terms in (payoffs.samples, payoffs.stakes)
         )
         parts = payoffs.stakes / self._staked[labels]
         self.floors = payoffs.bound(self._pooled[labels], self._sizes[labels], parts, -1)
