@@ -77,7 +77,8 @@ def against_kmeans(agents=100_000, dimension=64, seeds=3):
         (seconds, distortion), (peer_seconds, peer_distortion) = np.mean(ours, 0), np.mean(theirs, 0)
         print(
             f"{count} {name} (spread {separation}): lbg {seconds:.2f} s, KMeans {peer_seconds:.2f} s, "
-            f"{peer_seconds / seconds:.1f} times as fast, at {distortion / peer_distortion:.5f} of its distortion",
+            f"{peer_seconds / seconds:.1f} times as fast, "
+            f"at {distortion / peer_distortion:.5f} of its distortion",
             flush=True,
         )
 

@@ -82,7 +82,8 @@ class DensitySolution(Readable):
             return [f"Unknown: no partition was found{f' ({self.stopped})' * bool(self.stopped)}."]
         count = len(self.regions)
         lines = [
-            f"{self.status.capitalize()}: social error {self.value:.10g} with {count:,} coalition{'s' * (count > 1)}.",
+            f"{self.status.capitalize()}: social error {self.value:.10g} "
+            f"with {count:,} coalition{'s' * (count > 1)}.",
             f"No partition is below {self.bound:.10g} (gap {self.gap:.2g}). "
             "This bound is numerical, not an exact certificate.",
         ]

@@ -25,7 +25,7 @@ def obstacle(game: Any) -> str | None:
 
 
 def run(game: Density, options: Options, limit: Limit) -> Outcome:
-    """From the given centroids, or else the quantiles (i + 1/2) / count. Without a count, it searches for one."""
+    """From the given centroids, or the quantiles (i + 1/2) / count. Without a count, it searches for one."""
     centroids = starting_centroids(game, options)
     if centroids is None:
         centroids = _quantiles(game, game.read_count(options.coalitions) or _searched_count(game, limit))

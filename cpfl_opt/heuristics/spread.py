@@ -1,4 +1,4 @@
-"""SPREAD (Algorithm 2 of the hedonic paper): from a point outwards, each boundary takes its favourite coalition.
+"""SPREAD (Algorithm 2 of the hedonic paper): outwards from a point, by favourite coalitions.
 
 As published it never ends on an unbounded density. So the first boundary on a side that has less than one
 sample beyond it is dropped, and the last coalition runs to the end. That one can lose individual stability.

@@ -127,7 +127,7 @@ class Points:
 
 def _drawn(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
     running = odds.cumsum()
-    return np.searchsorted(running, (1 - generator.random(count)) * running[-1])
+    return np.asarray(np.searchsorted(running, (1 - generator.random(count)) * running[-1]))
 
 
 def best_count(cost: Callable[[int], float], charge: float, most: int, limit: Limit) -> int:

@@ -97,7 +97,8 @@ class Slices:
                 best = int(margins.argmax())
                 tolerance = self.tolerances[[home, home if target is None else target]].max()
                 if margins[best] > tolerance:
-                    return False, self._witness(slices.at(best), home, target)
+                    clear = margins > max(tolerance, margins[best] / 2)
+                    return False, self._witness(slices.at((slices.mass * clear).argmax()), home, target)
                 if not margins[best] < -tolerance:
                     holds = None
         return holds, None
@@ -154,7 +155,7 @@ class Slices:
             offset = np.clip(agent, -_FAR, _FAR) - now.mean
             size = np.abs(quieter) + np.abs(shift) * (2 * np.abs(offset) + np.abs(shift))
             margins.append((quieter + shift * (2 * offset - shift)) / np.maximum(size, 1e-300))
-        return np.minimum(*margins)
+        return np.asarray(np.minimum(*margins))
 
     def _cuts(self, home: int) -> Floats:
         own, reach, mesh = self.coalitions.at(home), 20 * self.deviations[home], self.line.mesh

@@ -129,6 +129,7 @@ class Density:
         whole = isinstance(coalitions, Integral) and not isinstance(coalitions, bool)
         if not whole or not 1 <= coalitions <= self.most_coalitions:
             raise InputError(
-                f"coalitions must be a whole number from 1 to {self.most_coalitions:,}, not {quoted(coalitions)}"
+                f"coalitions must be a whole number from 1 to {self.most_coalitions:,}, "
+                f"not {quoted(coalitions)}"
             )
         return int(coalitions)

@@ -117,7 +117,7 @@ class Normal(_Symmetric):
 
     def _tail(self, start: Floats) -> tuple[Floats, Floats, Floats]:
         near = np.minimum(start, 6)
-        mills = _erfc(near / math.sqrt(2)).astype(np.float64) / 2 * np.exp(-self._log_height(near))
+        mills = np.asarray(_erfc(near / math.sqrt(2)), np.float64) / 2 * np.exp(-self._log_height(near))
         first = 1 / mills - near
         second = 1 - near * first
         if (far := start > 6).any():

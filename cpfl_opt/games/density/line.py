@@ -32,7 +32,7 @@ class Line:
         return self.moments(np.concatenate([[-np.inf], boundaries]), np.concatenate([boundaries, [np.inf]]))
 
     def height(self, points: Floats) -> Floats:
-        return self.shares @ np.array([law.height(points) for law in self.laws])
+        return np.asarray(self.shares @ np.array([law.height(points) for law in self.laws]))
 
     def hull(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The first and last agent of each interval."""
@@ -57,7 +57,7 @@ class Line:
     def spaced(self, shares: Floats, power: float) -> Floats:
         """Approximate quantiles of the density to this power."""
         measure = self.measure(power)
-        return np.interp(shares * measure[-1], measure, self.mesh)
+        return np.asarray(np.interp(shares * measure[-1], measure, self.mesh))
 
     def quantiles(self, shares: Floats, low: float = -np.inf, high: float = np.inf) -> Floats:
         """The points that have these shares of the interval's mass to their left."""
@@ -72,7 +72,7 @@ class Line:
             if ((abs(excess) < 1e-10) | (middle <= left) | (middle >= right)).all():
                 break
             left, right = np.where(excess < 0, middle, left), np.where(excess < 0, right, middle)
-        return middle
+        return np.asarray(middle)
 
 
 def subdivided(points: Floats, parts: int) -> Floats:

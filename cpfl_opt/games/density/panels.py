@@ -62,7 +62,9 @@ class Histogram(_Panelled):
         super().__init__(edges)
 
     def height(self, points: Floats) -> Floats:
-        return self._heights[self._panel(points)] * ((self.edges[0] <= points) & (points <= self.edges[-1]))
+        return np.asarray(
+            self._heights[self._panel(points)] * ((self.edges[0] <= points) & (points <= self.edges[-1]))
+        )
 
     def quantile(self, shares: Floats) -> Floats:
         return np.interp(shares, self._below[0].astype(np.float64), self.edges)
@@ -126,7 +128,7 @@ class Tabulated(_Panelled):
         steps = (middle[-1] - middle[0]) * 1.5 ** np.arange(-4.0, 300)
         edges = [middle]
         for side in (middle[0] - steps, middle[-1] + steps):
-            side = np.clip(side, *self._support)
+            side = np.clip(side, self._support[0], self._support[1])
             matters = self.height(side) * (steps / deviation) ** 2 * steps > 1e-18
             edges.append(side[: np.flatnonzero(matters).max(initial=0) + 2])
         return np.unique(np.concatenate([*edges, [end for end in self._support if np.isfinite(end)]]))

@@ -25,7 +25,8 @@ def cell_integrals(component: Component, sites: Floats) -> tuple[Floats, Floats,
     masses = steps * across.height(nodes.real) * np.sign(nodes.imag - up.mean) * strips.mass
     x, y = nodes.real - local[cells, 0], strips.mean - local[cells, 1]
     mass, first_x, first_y, second = (
-        np.bincount(cells, masses * term, len(sites)) for term in (1, x, y, x * x + y * y + strips.variance)
+        np.bincount(cells, masses * term, len(sites)).astype(np.float64)
+        for term in (1, x, y, x * x + y * y + strips.variance)
     )
     return mass, component.placed(np.column_stack([first_x, first_y])), second
 

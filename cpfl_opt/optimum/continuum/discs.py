@@ -1,7 +1,7 @@
 """Sums over discs in the plane, the inner loop of the bound there.
 
 A corner at x with price p offers a centre c the gain max(0, p - |x - c|^2). The kernels round that hinge off
-over a width of `soft`, which only raises it. They run over tiles of nearby targets, to skip those out of reach.
+over a width of `soft`, which only raises it. They skip the tiles of targets that are out of reach.
 """
 
 from typing import NamedTuple
@@ -49,7 +49,7 @@ def gains(
 def covers(
     sources: Floats, weights: Floats, reach: Floats, targets: Tiles, prices: Floats, soft: float, limit: Limit
 ) -> Floats:
-    """For each target, the weight of the sources whose squared distance is below their reach plus its price."""
+    """For each target, the weight of the sources with a squared distance below their reach plus its price."""
     kernel = _covers.sized(len(sources) * targets.order.size, limit)
     tiled = prices[targets.order]
     arguments = targets.xs, targets.ys, targets.boxes, tiled, tiled.max(axis=1)

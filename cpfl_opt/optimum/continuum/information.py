@@ -41,4 +41,4 @@ def _beyond_span(known: list[tuple[Component, float]], counts: Floats) -> Floats
         covariance += share * deviations.T @ deviations
     variances = np.linalg.eigvalsh(covariance)
     sums = np.append(0, np.maximum(variances - 1e-14 * variances[-1], 0).cumsum())
-    return sums[np.maximum(len(variances) + 1 - counts, 0).astype(int)]
+    return np.asarray(sums[np.maximum(len(variances) + 1 - counts, 0).astype(int)])

@@ -1,5 +1,7 @@
 """The optimum on the line: the interval DP on a grid bounds it, and Newton's method reaches it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cpfl_opt.errors import InputError
@@ -23,7 +25,8 @@ def expected_count(game: Density) -> int:
     count = game.line.measure(1 / 3)[-1] / max(6 * game.charge, 1e-300) ** (1 / 3)
     if count > game.most_coalitions:
         raise InputError(
-            f"the sampling_variance calls for about {count:.3g} coalitions: the limit is {game.most_coalitions:,}"
+            f"the sampling_variance calls for about {count:.3g} coalitions: "
+            f"the limit is {game.most_coalitions:,}"
         )
     return int(count) + 1
 
@@ -38,43 +41,58 @@ def optimise(standing: Standing, limit: Limit) -> None:
     while not standing.settled:
         limit.check()
         limit.report(f"{size:,} nodes, gap {standing.gap:.2g}")
-        _solve_on_grid(standing, size, 1e-3 * wanted * standing.cost, limit)
-        if size == MOST_NODES or standing.gap <= wanted:
+        before, cost = standing.gap, standing.cost
+        _solve_on_grid(standing, size, 1e-2 * wanted * cost, limit)
+        if standing.cost < cost / 2:  # far less is negligible than it seemed
+            continue
+        stalled = size > 1000 * count and standing.gap > 0.8 * before
+        if size == MOST_NODES or standing.gap <= wanted or stalled:
             return
         # The gap falls with the square of the spacing.
         size = min(MOST_NODES, int(size * np.clip(1.2 * (standing.gap / wanted) ** 0.5, 1.5, 200)))
 
 
 def _solve_on_grid(standing: Standing, size: int, negligible: float, limit: Limit) -> None:
-    game, line = standing.game, standing.game.line
+    game = standing.game
+    assert standing.regions is not None
+    points, weights, added = _corners(game.line, size, standing.regions.centroids, negligible)
+    finite = FiniteLine(Decimals(points[:, None]), Decimals(weights))
+    limit.check()
+    for cuts, least in _finite_optima(standing, finite, limit):
+        standing.prove(least * (1 - ROUNDING) - added)
+        if standing.count in (None, len(cuts) - 1):
+            boundaries = (points[cuts[1:-1] - 1] + points[cuts[1:-1]]) / 2
+            standing.offer(Regions.between(game, polished(game.line, boundaries, limit)))
+        if standing.settled:
+            return
+
+
+def _corners(line: Line, size: int, centroids: Floats, negligible: float) -> corners.Corners:
+    """The best known centroids tell how much each corner matters."""
     ends = corners.trimmed(line, line.mesh, negligible)[[0, -1]]
     nodes = np.concatenate([line.spaced(np.linspace(0, 1, size), 1 / 3), *(law.edges for law in line.laws)])
-    points, weights, added = corners.on_line(line, np.unique(np.clip(np.append(nodes, ends), *ends)))
-    assert standing.regions is not None
-    centroids = standing.regions.centroids
-    errors = (points - centroids[np.searchsorted((centroids[:-1] + centroids[1:]) / 2, points)]) ** 2
-    # Dust would force the DP into slow exact arithmetic. Leaving it out can only lower the bound.
-    kept = (weights > 2.0**-60) | (weights * errors > negligible / len(weights))
-    points = points[kept]
-    cuts, least = _finite_optimum(
-        standing, FiniteLine(Decimals(points[:, None]), Decimals(weights[kept])), limit
-    )
+    nodes = np.unique(np.clip(np.append(nodes, ends), *ends))
+    # Nodes crowd around a pole of the density, closer than the DP can tell apart. Keep a crowd's outer two.
+    apart = np.diff(np.floor((nodes - ends[0]) / min(negligible**0.5, 1e-6 * np.ptp(ends)))) > 0
+    points, weights, added = corners.on_line(line, nodes[np.append(True, apart) | np.append(apart, True)])
+    distances = np.abs(points - centroids[np.searchsorted((centroids[:-1] + centroids[1:]) / 2, points)])
     # Each corner is off by a rounding of its position.
-    blur = 4 * float(weights[kept] @ (np.sqrt(errors[kept]) * np.spacing(np.abs(points))))
-    standing.prove(least * (1 - ROUNDING) - added - blur)
-    boundaries = (points[cuts[1:-1] - 1] + points[cuts[1:-1]]) / 2
-    standing.offer(Regions.between(game, polished(line, boundaries, limit)))
+    added += 4 * float(weights @ (distances * np.spacing(np.abs(points))))
+    # Dust would force the DP into slow exact arithmetic. Leaving it out can only lower the bound.
+    dust, losses = weights < 2.0**-63, weights * distances**2
+    kept = ~dust if losses[dust].sum() <= 10 * negligible else ~dust | (losses > negligible / len(points))
+    return corners.Corners(points[kept], weights[kept], added)
 
 
-def _finite_optimum(standing: Standing, finite: FiniteLine, limit: Limit) -> tuple[Ints, float]:
-    """The best cuts of the corners, and a bound on their cost."""
+def _finite_optima(standing: Standing, finite: FiniteLine, limit: Limit) -> Iterator[tuple[Ints, float]]:
+    """Cuts of the corners, each with a bound on the cost of the best admissible ones. The last are those."""
     if standing.count is None:
         charge = standing.game.sampling_variance / standing.game.exact_samples
         split = cheapest(finite, charge, limit)
-        return split.cuts, float(split.least_scatter(split.count) + charge * split.count)
-    splits = list(with_count(finite, min(standing.count, finite.size), limit))
-    bounds = [split.least_scatter(standing.count) for split in splits if split.penalty is not None]
-    return splits[-1].cuts, float(max(bounds))
+        yield split.cuts, float(split.least_scatter(split.count) + charge * split.count)
+        return
+    for split in with_count(finite, min(standing.count, finite.size), limit):
+        yield split.cuts, 0.0 if split.penalty is None else float(split.least_scatter(standing.count))
 
 
 def polished(line: Line, boundaries: Floats, limit: Limit) -> Floats:

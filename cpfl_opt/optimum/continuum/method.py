@@ -27,7 +27,7 @@ def optimise(standing: Standing, limit: Limit) -> None:
 def _prove_by_radius(standing: Standing, regions: Regions, limit: Limit) -> None:
     """Each round chooses prices for the count whose bound is weakest."""
     game, counts = standing.game, np.array(standing.counts, dtype=np.float64)
-    distortions, near, tried = least_distortions(game, counts), len(regions), set()
+    distortions, near, tried = least_distortions(game, counts), len(regions), set[int]()
     while near not in tried and len(tried) * len(game.components) < _MOST_PRICINGS and not standing.settled:
         tried.add(near)
         apart = [radial.least_distortions(component, near, counts, limit) for component in game.components]

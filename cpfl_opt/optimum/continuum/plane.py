@@ -2,8 +2,8 @@
 
 Let corner i have the weight w_i and any price p_i, and let G be the most that any centre c can gain:
 the greatest sum of w_i max(0, p_i - |x_i - c|^2). Then k coalitions have a distortion of at least
-sum w_i p_i - k G. L-BFGS improves the prices against a soft maximum over trial centres; only the search of the
-whole plane for G enters the bound.
+sum w_i p_i - k G. L-BFGS improves the prices against a soft maximum over trial centres; only a search of
+the whole plane for G enters the bound.
 """
 
 import numpy as np
