@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cpfl_opt.errors import InputError
+from cpfl_opt.games.capabilities import Pooled
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
@@ -23,7 +24,9 @@ from cpfl_opt.stability.search.ranks import orbits, rank_members, row_keys
 from cpfl_opt.stability.search.subsets import blocked_from_within
 
 CONCEPTS = ("rational", "nash", "individual", "in-coalition-core", "core", "strict-core")
-MOST_AGENTS = 500
+MOST_AGENTS = 150
+MOST_LISTED_AGENTS = 500
+MOST_SHAPLEY_AGENTS = 14
 MOST_COLUMNS = 1 << 18
 MOST_NONZEROS = 5_000_000
 
@@ -67,8 +70,11 @@ def require_possible(game: Game, concepts: Sequence[str]) -> None:
                 f"there is no MILP for {concept!r}, only for {', '.join(CONCEPTS)}; "
                 "solve without a solver handles every concept"
             )
-    _require(game.size, MOST_AGENTS, "agents")
-    if not concepts and not game.restricted:
+    _require(game.size, MOST_AGENTS if game.listed() is None else MOST_LISTED_AGENTS, "agents")
+    uncapped = isinstance(game, Pooled) and game.size_caps() is None  # each coalition's bills must be tested
+    if isinstance(game, Pooled) and game.sharing == "shapley" and (uncapped or concepts):
+        _require(game.size, MOST_SHAPLEY_AGENTS, "agents with Shapley bills")
+    if uncapped or not (concepts or game.restricted):
         _require(2**game.size - 1, MOST_COLUMNS, "columns")
 
 

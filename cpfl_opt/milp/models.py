@@ -32,7 +32,7 @@ def to_pyomo(
     - `worst`: reverse the objective's direction.
     - `coalitions`: demand exactly so many.
 
-    The limits are 500 agents, 262,144 columns and 5 million nonzeros.
+    The limits are 262,144 columns, 5 million nonzeros and 150 agents (500 in a sparse table).
 
     >>> from cpfl_opt import Hedonic
     >>> model = to_pyomo(Hedonic(means=[1, 2, 4, 6], sampling_variance=13, prior_variance=1))
