@@ -1,0 +1,1 @@
+"""What the claim of `shares` rests on."""

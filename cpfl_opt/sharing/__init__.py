@@ -1,0 +1,1 @@
+"""Dividing value and cost: Shapley value, least core, nucleolus, bills and side payments."""
