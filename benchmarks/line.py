@@ -15,6 +15,7 @@ import numpy as np
 import cpfl_opt as cp
 
 MILLION = 10**6
+# The means' family, their offset, and the sampling variance.
 CASES = [
     ("normal", 0, 1e3),
     ("normal", 0, 1.0),
@@ -62,7 +63,7 @@ def solve():
             return found.value, found.gap, len(found.partition)
 
         taken, (value, gap, count) = seconds(ours), ours()
-        line = f"{family} + {offset:g}, S = {penalty:g}: {count} coalitions, gap {gap:.1g}, {taken:.3f} s; Wilber "
+        line = f"{case}: {count} coalitions, gap {gap:.1g}, {taken:.3f} s; Wilber "
         if (peer := in_subprocess(f"wilber([{case!r}])")) is None:
             print(line + "crashes", flush=True)
         else:
@@ -101,10 +102,8 @@ def algorithms():
         def timed(name, points=points, penalty=penalty):
             return seconds(lambda: cp.run(name, cp.Hedonic(points, sampling_variance=penalty)).value)
 
-        scan = timed("biscan")
-        print(
-            f"{case}: argsort {sort:.3f} s, biscan {scan / sort:.1f} times that, settle {timed('settle'):.2f} s"
-        )
+        scan, settle = timed("biscan"), timed("settle")
+        print(f"{case}: argsort {sort:.3f} s, biscan {scan / sort:.1f} times that, settle {settle:.2f} s")
 
 
 if __name__ == "__main__":

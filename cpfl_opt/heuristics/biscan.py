@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from cpfl_opt.games.hedonic.line import Line, size_penalty, why_no_equal_line
-from cpfl_opt.games.hedonic.line_sums import BLOCK, MANY_NUMBERS
+from cpfl_opt.games.hedonic.line_sums import BLOCK, repays
 from cpfl_opt.heuristics.outcome import Options, Outcome
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints, slack
@@ -39,7 +39,7 @@ def run(game: Any, options: Options, limit: Limit) -> Outcome:
 
 
 def _in_floats(line: Line, penalty: Fraction, limit: Limit) -> tuple[Ints, int] | None:
-    if line.size < MANY_NUMBERS or line.points.typed or not 1e-100 < penalty < 1e100:
+    if line.points.typed or not 1e-100 < penalty < 1e100 or not repays(_compiled_scan, line.size, 4):
         return None
     cuts = np.empty(line.size + 1, np.int64)
     scan = _compiled_scan.sized(30 * line.size, limit)

@@ -42,7 +42,7 @@ def shortest_digits(floats: Floats, limit: Limit | None = None) -> Digits:
     count = len(floats)
     found = Digits(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
     unsure = np.empty(count, np.bool_)
-    if _scale_all.sized(20 * count, limit)(floats.view(np.int64), _scalings(), *found, unsure):
+    if _scale_all.sized(100 * count, limit)(floats.view(np.int64), _scalings(), *found, unsure):
         distinct, which = np.unique(floats[unsure], return_inverse=True)
         for column, entries in zip(found, zip(*map(_by_text, distinct.tolist()), strict=True), strict=True):
             column[unsure] = np.array(entries)[which]

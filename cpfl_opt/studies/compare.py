@@ -171,7 +171,9 @@ def _chosen(game: Any, given: Any, coalitions: int | None) -> tuple[list[Algorit
     narrowed = any(one.built_in and one.name not in BASELINES for one in named)
     defaults = [Algorithm.of(name) for name in (BASELINES if narrowed else BUILT_IN)]
     chosen, skipped = {}, {}
-    for one in sorted(dict.fromkeys([*defaults, *named]), key=lambda one: not one.built_in):
+    for one in sorted(
+        dict.fromkeys([*defaults, *named]), key=lambda one: (not one.built_in, one.name in BASELINES)
+    ):
         cause = one.obstacle(game)
         if one.built_in and coalitions is not None and "coalitions" not in one.options:
             cause = cause or "it takes no number of coalitions"
@@ -231,7 +233,7 @@ def _verdicts_in(verdicts: Any) -> dict[str, Any]:
 
 def _figures(row: Row) -> tuple[Any, ...]:
     one = row.run
-    gap = None if row.gap is None else f"{100 * row.gap:.3g}%"
+    gap = None if row.gap is None else f"{round(100 * row.gap, 6):.3g}%"
     remark = (
         one.error or (one.stopped and f"stopped: {one.stopped}") or "it cycles" * ("cycle" in one.details)
     )

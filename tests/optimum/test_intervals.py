@@ -10,7 +10,7 @@ import pytest
 import cpfl_opt as cp
 from cpfl_opt.games.hedonic import line_sums
 from cpfl_opt.limits import Limit
-from cpfl_opt.optimum.intervals import search
+from cpfl_opt.optimum.intervals import rounded, search
 from tests.brute_force import Reference
 from tests.random_games import build, draw
 
@@ -18,6 +18,12 @@ from tests.random_games import build, draw
 def assert_certified(solution):
     verdict = cp.verify(json.loads(json.dumps(solution.certificate())), solution.game)
     assert verdict.valid, verdict.reason
+
+
+def force_kernels(monkeypatch, mode="never"):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", mode)
+    monkeypatch.setattr(rounded, "repays", lambda *details: True)
+    monkeypatch.setattr(search, "FEW_POINTS", 0)
 
 
 def on_a_line(seed, agents):
@@ -56,8 +62,7 @@ def quadratic_optimum(game):
 @pytest.mark.parametrize("route", ["exact", "never", "always"])
 def test_agrees_with_brute_force(route, monkeypatch):
     if route != "exact":
-        monkeypatch.setenv("CPFL_OPT_COMPILE", route)
-        monkeypatch.setattr(search, "FEW_POINTS", 0)
+        force_kernels(monkeypatch, route)
     for seed in range(100):
         instance = on_a_line(f"{route} {seed}", 1 + seed % 7)
         for count in (None, random.Random(seed).randint(1, 1 + seed % 7)):
@@ -69,7 +74,7 @@ def test_agrees_with_brute_force(route, monkeypatch):
 
 
 def test_agrees_with_the_quadratic_program(monkeypatch):
-    monkeypatch.setattr(search, "FEW_POINTS", 0)
+    force_kernels(monkeypatch)
     rng = np.random.default_rng(0)
     for _ in range(25):
         found = cp.solve(game := random_line(rng, 70), method="intervals")
@@ -79,8 +84,7 @@ def test_agrees_with_the_quadratic_program(monkeypatch):
 
 
 def test_kernels_agree_with_exact_arithmetic(monkeypatch):
-    monkeypatch.setenv("CPFL_OPT_COMPILE", "always")
-    monkeypatch.setattr(search, "FEW_POINTS", 0)
+    force_kernels(monkeypatch, "always")
     rng = np.random.default_rng(1)
     for trial in range(24):
         game, count = random_line(rng, 1200), int(rng.integers(2, 300)) if trial % 3 == 0 else None
@@ -92,7 +96,7 @@ def test_kernels_agree_with_exact_arithmetic(monkeypatch):
 
 @pytest.mark.parametrize("count", [None, 7, 14, 15, 29, 30, 45])
 def test_a_gap_of_zero_is_met_among_ties(count, monkeypatch):
-    monkeypatch.setattr(search, "FEW_POINTS", 0)
+    force_kernels(monkeypatch)
     game = cp.Hedonic(np.arange(60) % 30 / 10, sampling_variance=0.01)
     found = cp.solve(game, coalitions=count, gap=0)
     assert found.gap == 0 and count in (None, len(found.partition))
@@ -112,7 +116,7 @@ def test_an_offset_changes_nothing():
 @pytest.mark.parametrize("coalitions", [1, 5, 900, 10**6])
 def test_large_partitions_are_valued_exactly(samples, coalitions, monkeypatch):
     monkeypatch.setattr(line_sums, "BLOCK", 300)
-    monkeypatch.setattr(line_sums, "MANY_NUMBERS", 0)
+    monkeypatch.setattr(line_sums, "repays", lambda *details: True)
     rng = np.random.default_rng(coalitions)
     samples = rng.integers(1, 50, 2100) / 4 if samples == "weights" else samples
     game = cp.Hedonic(

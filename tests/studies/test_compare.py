@@ -2,6 +2,7 @@ import json
 import shlex
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from cpfl_opt.api.algorithms import Algorithm
 from cpfl_opt.cli.main import main
 
 GAME = cp.Hedonic([0, 2, 3, 6], sampling_variance=3)
-INSTANCE = "instances/biscan-fails.json"
+INSTANCES = Path(__file__).parents[2] / "instances"
+INSTANCE = str(INSTANCES / "biscan-fails.json")
 
 
 def program(code):
@@ -125,7 +127,7 @@ def test_a_game_without_any_partition():
 
 
 def test_a_density():
-    result = cp.compare(cp.load("instances/density-normal.json"), {"mine": lambda game, rng: [0.0]})
+    result = cp.compare(cp.load(INSTANCES / "density-normal.json"), {"mine": lambda game, rng: [0.0]})
     assert list(result) == ["lloyd-max", "spread", "lbg", "together", "mine"]
     assert result["mine"].value == pytest.approx(20 + 1000 * (1 - 2 / np.pi))
     assert result["lloyd-max"].gap < 1e-6 < result["spread"].gap

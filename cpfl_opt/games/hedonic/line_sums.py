@@ -6,6 +6,7 @@ Coalitions are runs of an order: coalition c holds the agents from `cuts[c]` up 
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from inspect import isfunction
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,19 @@ from cpfl_opt.numerics.kernels import Kernel, inner
 from cpfl_opt.numerics.reals import total
 
 BLOCK = 1 << 14
-MANY_NUMBERS = 20_000
-"""From here on, kernels repay their loading."""
+FEW_NUMBERS = 500
+"""Up to here, exact arithmetic takes less time than setting kernels up."""
 
 _LONGEST_PIECE = 64
 """So many numbers below 10^17 add up to less than 2^63."""
 _LIMB = 21
 _MOST_PLACES = 330
 """No float's shortest decimal has more, or fewer than its negative."""
+
+
+def repays(kernel: Kernel[..., Any], numbers: int, steps_each: int) -> bool:
+    """Whether exact arithmetic at so many steps a number has, by now, cost more than loading the kernel."""
+    return numbers > FEW_NUMBERS and not isfunction(kernel.sized(numbers * steps_each))
 
 
 def blocks(order: Ints | None, count: int) -> Iterator[tuple[int, Ints | slice]]:
@@ -44,7 +50,7 @@ def scatter(
 ) -> Fraction:
     """The sum over coalitions of `sum n |x - x_C|^2 + V (N - Q/N)`."""
     weight = weights.common
-    if weight is None or points.typed or points.floats.size < MANY_NUMBERS:
+    if weight is None or points.typed or not repays(_add_pieces, points.floats.size, 4):
         return _weighted_scatter(points, weights, order, cuts, prior_variance)
     spread = sum(_plain_scatter(column, order, cuts, limit) for column in points.floats.T)
     return weight * (spread + prior_variance * (len(points) - len(cuts) + 1))
@@ -88,7 +94,7 @@ def _plain_scatter(column: Any, order: Ints | None, cuts: Ints, limit: Limit | N
     pieces = []
     for start, agents in blocks(order, len(column)):
         digits, places, _ = shortest_digits(column[agents], limit)
-        count = _add_pieces.sized(20 * len(digits), limit)(digits, places, start, cuts, squares, room)
+        count = _add_pieces.sized(100 * len(digits), limit)(digits, places, start, cuts, squares, room)
         pieces.append(room[:count].copy())
     sizes, columns = np.nonzero(squares[:, :, 6])
     found = np.concatenate(pieces)

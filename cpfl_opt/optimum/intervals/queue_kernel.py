@@ -4,7 +4,7 @@ A row of `sums` holds the moment and the weight of the points before a cut, each
 numbers, taken exactly, define the kernel's points. Leaving out the squares that all partitions share, an
 interval costs the penalty less moment^2 / weight. Such costs obey the quadrangle inequality: once a later
 cut is the better start of a last interval, it stays so. So a queue holds the starts that may yet be best,
-each with the first end at which it is. A secant from its predecessor's finds that end, or else doubling steps.
+each with the first end at which it is. A secant finds that end, or else doubling steps do.
 The program runs from both ends of the line to the middle, which takes two cores.
 """
 
@@ -228,7 +228,7 @@ def _duel(
 
 @inner
 def _leads(sums: Floats, duel: Duel, late: int, end: int) -> tuple[float, float]:
-    """The first is positive only if the later start wins by the tolerance, the second negative if it loses."""
+    """The first is positive only if the later start clearly wins, the second negative only if it loses."""
     moment, weight = _between(sums, late, end)
     pull, scale = (duel[0] * weight - moment * duel[1]) ** 2, weight * (duel[1] + weight)
     return pull - duel[3] * scale, pull - duel[2] * scale

@@ -2,12 +2,12 @@
 
 import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cpfl_opt.games.hedonic.line import Line
-from cpfl_opt.games.hedonic.line_sums import blocks
+from cpfl_opt.games.hedonic.line_sums import blocks, repays
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.digits import RESIDUAL_ERROR, shortest_digits
@@ -16,13 +16,21 @@ from cpfl_opt.numerics.threads import on_all_cores
 from cpfl_opt.optimum.intervals import queue_kernel as kernel
 
 _STEPS_A_POINT = 150
+_FEW_FOR_THREADS = 30_000
 
 
-def cheapest(line: Line, penalty: Fraction, limit: Limit) -> tuple[Ints, Fraction] | None:
-    """Cuts of nearly the least scatter plus penalties, and by how much they may miss it.
+class Nearly(NamedTuple):
+    cuts: Ints
+    miss: Fraction
+    """By how much their scatter plus penalties may exceed the least."""
+    points: int
+    """How many distinct points there were."""
 
-    None where the numbers are too extreme for floats.
-    """
+
+def cheapest(line: Line, penalty: Fraction, limit: Limit) -> Nearly | None:
+    """None where the numbers are too few to repay the kernels, or too extreme for floats."""
+    if not repays(kernel.best_starts, line.size, 20):
+        return None
     common = line.weights.common
     price = penalty / (common or 1)
     lightest, mass = (1.0, line.size) if common else (line.weights.floats.min(), line.weights.floats.sum())
@@ -49,8 +57,8 @@ def cheapest(line: Line, penalty: Fraction, limit: Limit) -> tuple[Ints, Fractio
     # chain holds only cuts that were queued with or after it: the interval's own, and `longest` before it.
     miss = 2 * blur + 8 * rounding * line.size * (longest + 1)
     if not close_calls and not state[kernel.MOVED]:
-        return found, Fraction(0)
-    return (found, Fraction(miss) * (common or 1)) if miss < price / 2 else None
+        return Nearly(found, Fraction(0), len(sums) - 1)
+    return Nearly(found, Fraction(miss) * (common or 1), len(sums) - 1) if miss < price / 2 else None
 
 
 def _lay_out(line: Line, gaps: tuple[float, float], limit: Limit) -> tuple[Floats, Any, Floats]:
@@ -87,7 +95,8 @@ def _search(
         )
         return (queue[front : back + 1], costs[front : back + 1], starts), longest, close_calls
 
-    (left, right), longest, close_calls = zip(*on_all_cores(from_end, [1, -1]), strict=True)
+    halves = on_all_cores(from_end, [1, -1]) if len(sums) > _FEW_FOR_THREADS else map(from_end, [1, -1])
+    (left, right), longest, close_calls = zip(*halves, strict=True)
     found = np.empty(len(sums), np.int64)
     join = kernel.join.sized(_STEPS_A_POINT * len(sums), limit)
     low, high, last_calls = join(sums, left, right, tolerance, found)

@@ -15,7 +15,7 @@ from cpfl_opt.numerics.decimals import Decimals
 from cpfl_opt.optimum.intervals import exact, rounded
 
 FEW_POINTS = 3000
-"""Up to here, exact arithmetic takes less time than loading the kernels."""
+"""With up to so many distinct points, a gap is closed exactly even if nobody asks."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ def cheapest(line: Line, penalty: Fraction, limit: Limit, exactly: bool = False)
     """The least scatter plus a penalty for each interval."""
     if penalty <= 0:
         return Split(line, np.arange(line.size + 1), penalty)
-    found = rounded.cheapest(line, penalty, limit) if line.size > FEW_POINTS else None
-    if found is None or (found[1] and (exactly or len(line.distinct) <= FEW_POINTS)):
+    found = rounded.cheapest(line, penalty, limit)
+    if found is None or (found.miss and (exactly or found.points <= FEW_POINTS)):
         return Split(line, exact.cheapest(line, penalty, limit), penalty)
-    return Split(line, found[0], penalty, found[1])
+    return Split(line, found.cuts, penalty, found.miss)
 
 
 def with_count(line: Line, count: int, limit: Limit, exactly: bool = False) -> Iterator[Split]:
