@@ -34,10 +34,10 @@ def _distance(features: Floats, block: int, means: Floats, row: int) -> float:
 
 @inner
 def _marginal(features: Floats, block: int, weight: float, means: Floats, row: int, mass: float) -> float:
-    """What a block adds to a coalition of others, beyond its base. For a member, `weight` is negative."""
+    """What a block adds to a coalition of others, beyond its base."""
     last = features.shape[1] - 1
     pull = mass * _distance(features, block, means, row) - features[block, last] + means[row, last]
-    return float(abs(weight) / max(mass + weight, 1e-15 * abs(weight)) * pull)
+    return float(weight / (mass + weight) * pull)
 
 
 @inner
@@ -64,7 +64,7 @@ def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Ints)
 
     `found` gets two rows a seed: the coalition after the first pass, and at the end.
     """
-    weights, features, bases = blocks.weights, blocks.features, blocks.bases
+    weights, features, bases, last = blocks.weights, blocks.features, blocks.bases, blocks.features.shape[1] - 1
     held, rivals = np.zeros(len(weights), dtype=np.int64), np.zeros(len(weights), dtype=np.int64)
     for seed in range(len(starts) - 1):
         held[:], rivals[:] = 0, 0
@@ -75,18 +75,26 @@ def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Ints)
         for sweep in range(_MOST_PASSES):
             moved = gathers = alone and sweep == 0
             for block in range(len(weights)):
+                distance, weight = 0.0, weights[block]
+                for axis in range(last):
+                    offset = features[block, axis] - (features[first, axis] if gathers else mean[0, axis])
+                    distance += offset * offset
+                # The sign of the marginal cost, without its division.
+                pull = weight * (mass * distance - features[block, last] + mean[0, last])
                 if gathers:
-                    gain = -bases[block] - weights[block] * _distance(features, block, features, first)
-                    gain *= 1 - held[block]
+                    gains = not held[block] and bases[block] + weight * distance < 0
+                elif held[block]:
+                    gains = size > 1 and bases[block] * (mass - weight) + pull > 0
                 else:
-                    sign = 1 - 2 * held[block]
-                    gain = -sign * (bases[block] + _marginal(features, block, sign * weights[block], mean, 0, mass))
-                if gain > 0 and rivals[block] == 0 and size > held[block]:
+                    gains = bases[block] * (mass + weight) + pull < 0
+                if gains and rivals[block] == 0:
                     size += 1 - 2 * held[block]
                     mass, moved = _flip(blocks, block, held, rivals, mean, mass), True
-            for block in range(len(weights)):
-                found[2 * seed + min(sweep, 1), block] = held[block]
-            if sweep > 0 and not moved:
+            if sweep == 0 or not moved or sweep == _MOST_PASSES - 1:
+                for block in range(len(weights)):
+                    found[2 * seed, block] |= sweep == 0 and held[block] > 0
+                    found[2 * seed + 1, block] = held[block]
+            if not moved:
                 break
 
 
@@ -94,14 +102,22 @@ def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Ints)
 def _tally(blocks: Blocks, clusters: Clusters, slots: int) -> float:
     """Compute the clusters from their labels. Returns the cost, less the bases."""
     labels, sizes, masses, means, _ = clusters
-    sizes[:slots], masses[:slots], means[:slots] = 0, 0.0, 0.0
+    weights, features = blocks.weights, blocks.features
+    for at in range(slots):
+        sizes[at], masses[at] = 0, 0.0
+        for axis in range(features.shape[1]):
+            means[at, axis] = 0.0
     for block in range(len(labels)):
-        at = labels[block]
-        sizes[at] += 1
-        masses[at] = _shift(blocks.features, block, blocks.weights[block], means, at, masses[at])
+        sizes[labels[block]] += 1
+        masses[labels[block]] += weights[block]
+    for block in range(len(labels)):
+        share = weights[block] / masses[labels[block]]
+        for axis in range(features.shape[1]):
+            means[labels[block], axis] += share * features[block, axis]
     cost = 0.0
     for block in range(len(labels)):
-        cost += blocks.weights[block] * _distance(blocks.features, block, means, labels[block])
+        for axis in range(features.shape[1] - 1):
+            cost += weights[block] * (features[block, axis] - means[labels[block], axis]) ** 2
     for at in range(slots):
         cost += (blocks.constant - means[at, -1]) * (sizes[at] > 0)
     return cost
@@ -151,6 +167,7 @@ def _best_place(
 def _settle(blocks: Blocks, clusters: Clusters, slots: int, free_count: bool, penalty: float) -> None:
     """Move single blocks while that gains, looking only at clusters that have changed."""
     labels, sizes, masses, means, changed = clusters
+    features, last = blocks.features, blocks.features.shape[1] - 1
     everywhere, recent = np.arange(slots), np.arange(slots)
     for sweep in range(1, _MOST_PASSES):
         count = 0
@@ -160,17 +177,26 @@ def _settle(blocks: Blocks, clusters: Clusters, slots: int, free_count: bool, pe
         if count == 0:
             return
         for block in range(len(labels)):
-            home = labels[block]
+            home, weight, own = labels[block], blocks.weights[block], features[block, last]
             if sizes[home] == 1 and not free_count:
                 continue
-            stay = blocks.constant - blocks.features[block, -1]
-            if sizes[home] > 1:
-                stay = _marginal(blocks.features, block, -blocks.weights[block], means, home, masses[home])
-            stay += penalty * _clashes(blocks, labels, block, home)
-            places = everywhere if changed[home] >= sweep - 1 else recent[:count]
-            to, cost = _best_place(blocks, clusters, block, places, free_count, penalty)
-            if cost < stay - 1e-12 * abs(stay):
-                _move(blocks, clusters, block, to, sweep)
+            # Most blocks stay. This loop finds that out without a call, which would cost more than its sums.
+            stay, rival, all_over = 0.0, np.inf, changed[home] >= sweep - 1
+            for place in range(-1, slots if all_over else count):
+                at = home if place < 0 else place if all_over else recent[place]
+                distance, others = 0.0, sizes[at] - (at == home)
+                for axis in range(last):
+                    distance += (features[block, axis] - means[at, axis]) ** 2
+                mass = max(masses[at] + (weight if at != home else -weight), 1e-15 * weight)
+                cost = weight / mass * (masses[at] * distance - own + means[at, last])
+                cost = cost if others else blocks.constant - own if free_count else np.inf
+                stay, rival = (cost, rival) if at == home else (stay, min(rival, cost))
+            if len(blocks.conflicts):
+                stay += penalty * _clashes(blocks, labels, block, home)
+            if rival < stay:
+                to, cost = _best_place(blocks, clusters, block, everywhere, free_count, penalty)
+                if cost < stay - 1e-12 * abs(stay):
+                    _move(blocks, clusters, block, to, sweep)
 
 
 @inner
@@ -226,7 +252,7 @@ def improve_partition(blocks: Blocks, best: Ints, count: int, penalty: float, dr
                 _open(blocks, clusters, int(draws[trial, 2] * total))
         _settle(blocks, clusters, slots, count == 0, penalty)
         cost = _tally(blocks, clusters, slots)
-        for block in range(total):
+        for block in range(total if len(blocks.conflicts) else 0):
             cost += penalty * _clashes(blocks, labels, block, labels[block])
         if cost < least:
             least = cost

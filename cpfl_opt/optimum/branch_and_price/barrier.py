@@ -21,7 +21,11 @@ from cpfl_opt.numerics.highs import SolverFailed
 from cpfl_opt.numerics.kernels import Kernel
 
 _MOST_STEPS = 60
-_TO_THE_BOUNDARY = 0.98
+import os
+COUNT=[0]
+_TO_THE_BOUNDARY = 0.95
+_SHIFT = float(os.environ.get("SHIFT", 0.5))
+_LEAST_LEVEL = float(os.environ.get("LEAST", 0.01))
 _DENSE_SPEEDUP = 40
 """How many dense multiplications take as long as a sparse one."""
 
@@ -49,24 +53,28 @@ class Barrier:
 
     def centre(self, mu: float, levels: Floats, limit: Limit) -> tuple[Floats, Floats]:
         """The prices and the columns' levels, by primal-dual Newton steps from a guess at the levels (or 0)."""
-        prices, slacks = np.zeros(len(self._demands)), np.abs(self._worths) + mu
-        levels = np.maximum(levels, np.minimum(mu / slacks, 1.0))
-        violated = self._worths >= 0
-        slacks[~violated] = np.maximum(-self._worths, mu / levels / 10)[~violated]
-        levels[violated] = np.maximum(levels[violated], 0.01)
+        prices, shift = np.zeros(len(self._demands)), _SHIFT * max(float(self._worths.max()), 0.0) + mu
+        slacks = np.maximum(-self._worths, 0) + shift
+        levels = np.maximum(levels, np.minimum(max(mu, shift * _LEAST_LEVEL) / slacks, 1.0))
+        left = 1.0
         for _ in range(_MOST_STEPS):
             limit.check()
+            COUNT[0] += 1
             mean = float(levels @ slacks) / len(levels)
             direction = self._newton(prices, levels, slacks, limit)
             _, level_change, slack_change = direction(np.full(len(levels), mu))
-            reach = min(_reach(levels, level_change), _reach(slacks, slack_change))
-            target = max(mu, mean * (1 - reach) ** 2 / 2)
-            price_change, level_change, slack_change = direction(target - reach * level_change * slack_change)
-            reach = min(_reach(levels, level_change), _reach(slacks, slack_change))
-            prices += reach * price_change
-            levels, slacks = levels + reach * level_change, slacks + reach * slack_change
-            products = levels * slacks
-            if reach == 1 and products.max() < 10 * mu and products.min() > mu / 10:
+            level_change *= _reach(levels, level_change)
+            slack_change *= _reach(slacks, slack_change)
+            hoped = float((levels + level_change) @ (slacks + slack_change)) / len(levels)
+            target = max(mu, mean * min(1.0, hoped / mean) ** 3)
+            targets = np.maximum(target - level_change * slack_change, target / 2)
+            price_change, level_change, slack_change = direction(targets)
+            primal, dual = _reach(levels, level_change), _reach(slacks, slack_change)
+            prices += dual * price_change
+            levels, slacks = levels + primal * level_change, slacks + dual * slack_change
+            products, left = levels * slacks, left * (1 - min(primal, dual))
+            if __import__("os").environ.get("NEWT"): print(f"      reach {primal:.3f} {dual:.3f} mean {products.mean()/mu:.3g} {products.min()/mu:.3g} {products.max()/mu:.3g}")
+            if left * shift < mu and left < 1e-2 and products.mean() < 2 * mu and products.min() > mu / 20:
                 break
         if not np.isfinite(prices).all():
             raise SolverFailed("the prices of the linear program overflowed")

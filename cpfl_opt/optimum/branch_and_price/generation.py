@@ -39,10 +39,10 @@ def rounds(master: Master, aim: Aim, excess: float, limit: Limit) -> Iterator[Bo
     master.add(_promising(master, limit), np.inf)
     if len(master.columns.worths) == 0:
         return
-    mu, idle, proof_due = excess / (len(master.columns.worths) + 4 * len(master.widths)), 0, time.monotonic()
+    idle, proof_due = 0, time.monotonic()
     while idle < _MOST_IDLE_ROUNDS:
         master.drop_idle()
-        master.centre(mu, limit)
+        master.centre(excess / max(len(master.columns.worths), 2 * len(master.widths)), limit)
         yield None
         prices, total = master.prices, branch.total(master.prices)
         error = min(master.excess, abs(total - aim.reached)) if master.misfit < FITS else master.excess
@@ -64,7 +64,7 @@ def rounds(master: Master, aim: Aim, excess: float, limit: Limit) -> Iterator[Bo
             if last and missed < max(error, finest):
                 return
         if missed <= _PATIENCE * error and not last:
-            mu *= _TIGHTENING
+            excess *= _TIGHTENING
         idle = idle + 1 if missed < finest else 0
 
 

@@ -12,7 +12,7 @@ from cpfl_opt.optimum.branch_and_price.barrier import Barrier
 from cpfl_opt.optimum.branch_and_price.branch import Branch
 
 import os
-_STIFFNESS = float(os.environ.get("STIFF", 10))
+_STIFFNESS = float(os.environ.get("STIFF", 1500))
 _COLUMNS_A_ROW = float(os.environ.get("COLS", 6))
 _FEW_COLUMNS = 500
 
