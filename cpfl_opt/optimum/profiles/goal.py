@@ -25,7 +25,7 @@ class Goal:
             return
         self.best = float(self._finding.worth)
         step = float(self.step) if self.step > FINEST * abs(self.best) / 100 else 0.0
-        room = 0.99 * max(float(min(self._finding.problem.gap, 1)) * abs(self.best), step)
+        room = 0.99 * max(min(float(self._finding.problem.gap), 1) * abs(self.best), step)
         self.cutoff = self.best + room
         self.tolerance = max(min(room, 1e-3 * magnitude), FINEST * magnitude / 100)
 

@@ -69,8 +69,12 @@ class Model:
     def worths(self, sizes: Ints | int, samples: Floats) -> Floats:
         return self.weights[sizes] * self.shape(samples) - self.charges[sizes]
 
+    def pooled(self, labels: Ints) -> Floats:
+        """Each coalition's samples."""
+        return np.bincount(labels, self.samples).astype(np.float64)
+
     def coalition_worths(self, labels: Ints) -> Floats:
-        return self.worths(np.bincount(labels), np.bincount(labels, self.samples))
+        return self.worths(np.bincount(labels), self.pooled(labels))
 
     def tangents(self, sizes: Ints | int, anchors: Floats) -> tuple[Floats, Floats]:
         """The intercepts and slopes of lines that touch the worth at so many samples, and lie above it."""

@@ -40,7 +40,8 @@ def mode_anchors(
             for mode, counts in zip(modes, patterns.T, strict=True)
         )
         low, high = np.maximum(low, np.minimum(middle, pooled)), np.minimum(high, np.maximum(middle, pooled))
-    return (low + high) / 2
+    best_anchors: Floats = (low + high) / 2
+    return best_anchors
 
 
 def _mode_ends(samples: Floats, size: int) -> Ints:
@@ -48,7 +49,8 @@ def _mode_ends(samples: Floats, size: int) -> Ints:
     gaps = np.diff(samples)
     most = max(count for count in range(_MOST_MODES) if count < 2 or size**count <= _MOST_PATTERNS)
     widest = np.argsort(-gaps)[:most]
-    return np.sort(widest[gaps[widest] > gaps.sum() / 10]) + 1
+    ends: Ints = np.sort(widest[gaps[widest] > gaps.sum() / 10]) + 1
+    return ends
 
 
 def _patterns(size: int, lengths: list[int]) -> Ints:

@@ -14,7 +14,8 @@ _MOST_STEPS = 1 << 22
 
 
 def membership(labels: Ints) -> Bools:
-    return labels == np.arange(labels.max() + 1)[:, None]
+    inside: Bools = labels == np.arange(labels.max() + 1)[:, None]
+    return inside
 
 
 def first_labels(model: Model, coalitions: int | None) -> Ints | None:
@@ -86,7 +87,7 @@ class Balancer:
         for done in range(0, steps, chunk):
             self._limit.check()
             self._seed = self._seed * 16807 % 2147483647
-            coalitions = sizes, model.weights[sizes], np.bincount(labels, model.samples)
+            coalitions = sizes, model.weights[sizes], model.pooled(labels)
             schedule = float(hot * cooling**done), float(cooling), min(chunk, steps - done), self._seed
             anneal.sized(2 * schedule[2], self._limit)(
                 labels, self._agents, self._groups, coalitions, (model.rate, model.linear), schedule

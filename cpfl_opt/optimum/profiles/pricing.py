@@ -87,11 +87,15 @@ class Pricer:
         agents, extra = self._hopeful(agents, size, anchors, threshold), np.zeros(0)
         for dives, steps in _EFFORTS:
             self.limit.check()
-            found, ceiling = self._dive(agents, size, np.append(anchors, extra), threshold, (dives, steps, seed))
+            found, ceiling = self._dive(
+                agents, size, np.append(anchors, extra), threshold, (dives, steps, seed)
+            )
             if len(found) or ceiling < np.inf:
                 break
             if len(extra) == 0:
-                extra = mode_anchors(model, size, self.samples[agents], self.prices[agents], anchors, threshold)
+                extra = mode_anchors(
+                    model, size, self.samples[agents], self.prices[agents], anchors, threshold
+                )
         return Searched(found, ceiling, extra)
 
     def _hopeful(self, agents: Ints, size: int, anchors: Floats, threshold: float) -> Ints:
@@ -100,7 +104,8 @@ class Pricer:
         top = np.sort(profits, axis=0)[-size:]
         with_each = intercepts + top.sum(axis=0) + np.minimum(0, profits - top[0])
         agents = agents[with_each.min(axis=1) > threshold]
-        return agents[np.lexsort((self.samples[agents], ~np.isin(agents, self.groups.named)))]
+        ordered: Ints = agents[np.lexsort((self.samples[agents], ~np.isin(agents, self.groups.named)))]
+        return ordered
 
     def _profits(self, agents: Ints, size: int, anchors: Floats) -> tuple[Floats, Floats]:
         intercepts, slopes = self.model.tangents(size, anchors)
@@ -136,7 +141,8 @@ def rounding(model: Model, sizes: Ints, anchors: Floats, prices: Floats) -> Floa
     most = model.ranges[1][sizes]
     tangent = model.weights[sizes] * model.shape(most) + 4 * model.tangents(sizes, anchors)[1] * most
     magnitude = tangent + model.charges[sizes] + sizes * np.abs(prices).max()
-    return slack(4 * model.agents + 64) * magnitude + UNDERFLOW
+    errors: Floats = slack(4 * model.agents + 64) * magnitude + UNDERFLOW
+    return errors
 
 
 def _champions(inside: Bools, surpluses: Floats) -> Bools:
@@ -144,4 +150,5 @@ def _champions(inside: Bools, surpluses: Floats) -> Bools:
     if len(inside) == 0:
         return inside
     inside = inside[np.argsort(-surpluses, kind="stable")]
-    return inside[np.unique(inside.argmax(axis=0))]
+    champions: Bools = inside[np.unique(inside.argmax(axis=0))]
+    return champions

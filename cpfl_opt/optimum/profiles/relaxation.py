@@ -5,6 +5,7 @@ samples. Since the worth is concave, no n real coalitions of those agents do bet
 makes the program prefer real coalitions there, while the class still keeps the prices from swinging.
 """
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,7 +62,7 @@ class Relaxation:
         self._coalitions = np.zeros((0, agents), dtype=np.bool_)
         self._shares = np.zeros(0, dtype=np.int64)
         """The unit of agents that each share column moves."""
-        self._known: set[bytes | tuple[int, float]] = set()
+        self._known: set[Hashable] = set()
         self._discounts = np.zeros(model.largest + 1)
         self._add_penalised(np.arange(agents))
         self.add_coalitions(np.eye(agents, dtype=np.bool_)[model.caps > 0])
@@ -148,8 +149,8 @@ class Relaxation:
             np.concatenate([np.ones(len(members)), -counts, -samples]),
         )
         least, most = (ends[size] for ends in model.ranges)
-        samples = np.linspace(least, most, 2 if model.linear else _FIRST_POINTS)
-        self.add_points(np.full(len(samples), size), samples)
+        points = np.linspace(least, most, 2 if model.linear else _FIRST_POINTS)
+        self.add_points(np.full(len(points), size), points)
 
     def add_points(self, sizes: Ints, samples: Floats) -> int:
         """Let pooled classes form coalitions with so many samples. Returns how many points are new."""
@@ -160,7 +161,7 @@ class Relaxation:
         columns = _new_columns(_POINT, sizes)
         columns["worth"], columns["samples"] = self._model.worths(sizes, samples), samples
         rows = np.array([self._class_rows[size] for size in sizes.tolist()])
-        entries = np.concatenate([sizes, (samples - sizes * self._centre) / self._spread])
+        entries = np.concatenate([sizes, (samples - sizes * self._centre) / self._spread], dtype=np.float64)
         self._add(columns, np.tile(np.arange(len(new)), 2), np.concatenate([rows, rows + 1]), entries)
         return len(new)
 
@@ -175,7 +176,7 @@ class Relaxation:
             self._add(columns, which, members, np.ones(len(which)))
         return len(inside)
 
-    def _unknown(self, keys: list[bytes] | list[tuple[int, float]]) -> list[int]:
+    def _unknown(self, keys: Sequence[Hashable]) -> list[int]:
         new = {key: at for at, key in enumerate(keys) if key not in self._known}
         self._known.update(new)
         return list(new.values())
