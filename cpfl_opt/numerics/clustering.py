@@ -59,7 +59,7 @@ class Points:
     def seeds(self, count: int, generator: np.random.Generator) -> Floats:
         """Greedy k-means++, on a sample if the points are many. Fewer come back if fewer are distinct."""
         points, weights, lengths = self._points, self.weights, self._lengths
-        if len(points) > (size := max(4000, 200 * count)):
+        if len(points) > (size := max(4000, 100 * count)):
             # Half the draws favour distant points, so that a small far cluster is not missed.
             odds = weights * (lengths + ((weights @ lengths) / weights.sum() or 1))
             rows = _drawn(odds, size, generator)
@@ -88,8 +88,9 @@ class Points:
         labels = nearest(self._points, centres)
         masses, sums = group_sums(self._points, self.weights, labels, count)
         total, previous, rounds = float(self.weights @ self._lengths), np.inf, 0
+        leads = np.zeros(len(labels))
         while True:
-            rounds += 1
+            rounds, before = rounds + 1, centres.copy()
             filled = (np.bincount(labels, minlength=count) > 0) & (masses > 0)
             centres[filled] = sums[filled] / masses[filled, None]
             distortion = max(0.0, total - float((centres[filled] * sums[filled]).sum()))
@@ -98,10 +99,11 @@ class Points:
                     self._origin + self._unit * centres, labels, distortion * self._unit**2, rounds
                 )
             previous = distortion
+            # A point stays while its centre's lead exceeds what the centres have moved since (Hamerly).
+            shifts = np.linalg.norm(centres - before, axis=1)
+            leads -= (shifts + shifts.max())[labels]
             # Single precision may pick who moves while its rounding is far below the distances at stake.
-            movers, targets = self._moves(
-                centres, labels, self._single if distortion > 1e-3 * total else self._points
-            )
+            movers, targets = self._moves(centres, labels, leads, single=distortion > 1e-3 * total)
             moved = self._points[movers]
             for groups, sign in ((labels[movers], -1), (targets, 1)):
                 mass, added = group_sums(moved, self.weights[movers], groups, count)
@@ -109,18 +111,27 @@ class Points:
                 sums += sign * added
             labels[movers] = targets
 
-    def _moves(self, centres: Floats, labels: Ints, points: Any) -> tuple[Ints, Ints]:
-        """The points that have a nearer centre than their own, and that centre."""
+    def _moves(self, centres: Floats, labels: Ints, leads: Floats, single: bool) -> tuple[Ints, Ints]:
+        """The points that have a nearer centre than their own, and that centre.
+
+        It looks at the points whose lead is used up, and renews it.
+        """
+        points = self._single if single else self._points
         halves = ((centres**2).sum(axis=1, keepdims=True) / 2).astype(points.dtype)
         rounded, step = centres.astype(points.dtype), max(256, _BLOCK // len(centres))
-        movers, targets = [], []
-        for at in range(0, len(points), step):
-            scores = rounded @ points[at : at + step].T
+        doubtful, movers, targets = np.flatnonzero(leads <= 0), [labels[:0]], [labels[:0]]
+        for at in range(0, len(doubtful), step):
+            rows = doubtful[at : at + step]
+            scores = rounded @ points.take(rows, axis=0).T
             scores -= halves
-            width = scores.shape[1]
-            own = scores.ravel().take(labels[at : at + step] * width + np.arange(width))
-            better = np.flatnonzero(scores.max(axis=0) > own)
-            movers.append(at + better)
+            cells = labels[rows] * len(rows) + np.arange(len(rows))
+            own = scores.take(cells)
+            scores.put(cells, -np.inf)
+            rival = scores.max(axis=0)
+            near, far = np.sqrt(np.maximum(self._lengths[rows] - 2 * np.array([own, rival]), 0))
+            leads[rows] = far - near
+            better = np.flatnonzero(rival > own)
+            movers.append(rows[better])
             targets.append(scores[:, better].argmax(axis=0))
         return np.concatenate(movers), np.concatenate(targets)
 
