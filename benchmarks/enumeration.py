@@ -13,7 +13,7 @@ import numpy as np
 
 import cpfl_opt as cp
 from benchmarks.inputs import DISTRIBUTIONS, cloud, consortium, table_values
-from benchmarks.timing import timed, verdict
+from benchmarks.timing import timed, versus
 
 
 @numba.njit
@@ -49,9 +49,7 @@ def beside_pyomo(seed):
     for name, game in (games | {"cloud": cloud(16, seed)}).items():
         (ours, seconds), (theirs, peer) = timed(cp.solve, game), timed(all_columns, game)
         assert math.isclose(ours.value, theirs, rel_tol=1e-6)
-        print(
-            f"16 {name}: {seconds:.3f} s, Pyomo {peer:.1f} s, {peer / seconds:.0f}x; 300x {verdict(peer >= 300 * seconds)}"
-        )
+        print(f"16 {name}: {versus(seconds, 'Pyomo', peer, 300)}")
 
 
 def beside_dp(seed):
@@ -60,9 +58,7 @@ def beside_dp(seed):
         values = table_values(name, 22, seed)
         (ours, seconds), (theirs, peer) = timed(solve_table, values), timed(subset_dp, values)
         assert math.isclose(ours.value, theirs, rel_tol=1e-12)
-        print(
-            f"22 {name}: {seconds:.3f} s, DP {peer:.1f} s, {peer / seconds:.0f}x; 50x {verdict(peer >= 50 * seconds)}"
-        )
+        print(f"22 {name}: {versus(seconds, 'DP', peer, 50)}")
 
 
 def at_scale(seed):
@@ -73,9 +69,7 @@ def at_scale(seed):
         assert found.status == "optimal"
         assert checked.valid
         size = len(json.dumps(certificate["evidence"]))
-        print(
-            f"{game.size} {name}: {seconds:.2f} s; verified in {checking:.2f} s from {size:,} bytes of evidence"
-        )
+        print(f"{game.size} {name}: {seconds:.2f} s; verified in {checking:.2f} s from {size:,} bytes")
 
     near = np.random.default_rng(seed).integers(7400, 7601, 20)
     show("identical", consortium([7500] * 20, payoff="common"))
@@ -86,9 +80,8 @@ def at_scale(seed):
     for agents in (20, 25):
         for name in DISTRIBUTIONS:
             show(name, cp.Table(table_values(name, agents, seed)))
-    print(
-        f"peak memory, drawing the tables included: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB"
-    )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"peak memory, drawing the tables included: {peak:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -12,3 +12,9 @@ def timed(function, *arguments, **keywords):
 
 def verdict(met):
     return "met" if met else "MISSED"
+
+
+def versus(seconds, peer, peer_seconds, wanted_ratio):
+    ratio = peer_seconds / seconds
+    target = f"{wanted_ratio}x {verdict(ratio >= wanted_ratio)}"
+    return f"{seconds:.3f} s, {peer} {peer_seconds:.1f} s, {ratio:.0f}x; {target}"

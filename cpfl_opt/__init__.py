@@ -31,8 +31,8 @@ _HOMES = {
     "hunt": "studies.hunt",
     "sweep": "studies.sweep",
     "shares": "api.sharing",
-    "fit": "files.observations",
-    "train": "files.observations",
+    "fit": "files.learning",
+    "train": "files.learning",
 }
 __all__ = list(_HOMES)
 

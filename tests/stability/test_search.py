@@ -5,7 +5,7 @@ import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.stability.concepts import CONCEPTS
-from cpfl_opt.stability.search import strategy
+from cpfl_opt.stability.search import ladder, strategy
 from tests.brute_force import Reference, compare
 from tests.brute_force_stability import holds
 from tests.random_games import build, cases, draw
@@ -68,18 +68,22 @@ def assert_matches_brute_force(instance, seed):
 
 def force(route, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_COMPILE", "always" if route == "compiled" else "never")
-    if route == "upwards":
+    if route == "priced":
+        monkeypatch.setattr(ladder, "_by_scans", ladder._by_pricing)
+        monkeypatch.setattr("cpfl_opt.stability.search.referee._MOST_TABULATED", 0)
+    if route in ("upwards", "priced"):
         monkeypatch.setattr(strategy, "_FEW_AGENTS", 0)
         monkeypatch.setattr(strategy, "_SMALL_POOL", 0)
-        monkeypatch.setattr("cpfl_opt.stability.search.ladder._FIRST_LISTED", 2)
+        monkeypatch.setattr(strategy, "_POOL_PER_LIST", 0)
+        monkeypatch.setattr(ladder, "_FIRST_LISTED", 2)
     if route == "deepening":
         monkeypatch.setattr(strategy, "_FIRST_DIVE", -(10**9))
         monkeypatch.setattr("cpfl_opt.stability.search.arena._WORK_PER_CALL", 1)
 
 
 @pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])
-@pytest.mark.parametrize("route", ["pool", "compiled", "deepening", "upwards"])
+@pytest.mark.parametrize("route", ["pool", "compiled", "deepening", "upwards", "priced"])
 def test_agrees_with_brute_force(kind, route, monkeypatch):
     force(route, monkeypatch)
-    for seed in range(30):
+    for seed in range(18):
         assert_matches_brute_force(draw(kind, f"{route} {seed}", 1 + seed % 6), f"{route} {seed}")

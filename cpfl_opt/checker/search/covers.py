@@ -57,7 +57,7 @@ def covers(
             waiting.append(node)
             _choose(rules, node, option)
         else:
-            cut = max(np.partition(ranks[own], len(own) // 2)[len(own) // 2], node.low[pivot] + 1)
+            cut = max(np.partition(ranks[own], len(own) // 4)[len(own) // 4], node.low[pivot] + 1)
             is_pivot = np.arange(agents) == pivot
             waiting.append(replace(node, low=np.where(is_pivot, cut, node.low)))
             waiting.append(replace(node, high=np.where(is_pivot, cut - 1, node.high)))

@@ -40,13 +40,13 @@ class SiloScreen:
             return [at for at in members if self._game.budgets[at] is not None]
         inside = np.zeros((1, self._agents), dtype=np.bool_)
         inside[0, members] = True
-        bills, error = self._bills(inside)
+        bills, error = self.bills(inside)
         return list(np.flatnonzero(inside & (bills + error > self._budgets)).tolist())
 
     def surely_affordable(self, coalitions: Bools) -> Bools:
         if not self._knows_bills:
             return np.zeros(len(coalitions), dtype=np.bool_)
-        bills, error = self._bills(coalitions)
+        bills, error = self.bills(coalitions)
         return (coalitions & (bills + error > self._budgets)).sum(axis=1) == 0
 
     def worth_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
@@ -61,7 +61,7 @@ class SiloScreen:
         if self._game.payoff == "individual":
             if not self._knows_bills:
                 return None
-            bills, bill_error = self._bills(coalitions)
+            bills, bill_error = self.bills(coalitions)
         else:
             bills, bill_error = self._costs[sizes] * coalitions, np.zeros(1)
             if self._game.payoff == "transferable":
@@ -94,7 +94,7 @@ class SiloScreen:
         def within(block: slice) -> Bools:
             masks = grid.masks(block)
             inside = membership(masks.reshape(-1), self._agents)
-            bills, error = self._bills(inside)
+            bills, error = self.bills(inside)
             excess = bills - self._budgets
             allowed: Bools = ~(inside & (excess > error)).any(axis=1)
             for at in np.flatnonzero(allowed & (inside & (excess > -error)).any(axis=1)):
@@ -104,7 +104,7 @@ class SiloScreen:
 
         return within
 
-    def _bills(self, coalitions: Bools) -> tuple[Floats, Floats]:
+    def bills(self, coalitions: Bools) -> tuple[Floats, Floats]:
         """The bills, and an error that also covers rounding the budgets that they are set against."""
         sizes = coalitions.sum(axis=1, keepdims=True)
         if self._by_potential:

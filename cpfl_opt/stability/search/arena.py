@@ -52,7 +52,9 @@ class Arena:
         demands = _demands(members, places, self.options, wanted, limit)
         has_twin = np.zeros(self.game.size, dtype=np.bool_)
         has_twin[[at for twins in classes if len(twins) > 1 for at in twins]] = True
-        self._rules = Rules(members, demands, orbit, has_twin, "strict-core" in wanted, coalitions or 0)
+        self._rules = Rules(
+            members.unsigned(), demands.unsigned(), orbit, has_twin, "strict-core" in wanted, coalitions or 0
+        )
         self.work_done = 0
         self.worth = cache(lambda row: self.game.worth(members_in(self.rows[row])))
 
@@ -101,9 +103,9 @@ class Arena:
         return unblocked
 
     def _root(self) -> Stack:
-        # Two splits at least halve an agent's options, and each level removes one.
+        # Six splits at least halve an agent's options, and each level removes one.
         halvings = np.log2(self.rows[self.options].sum(axis=0) + 1).sum()
-        depth = min(len(self.options), int(2 * halvings) + 4 * self.game.size) + 2
+        depth = min(len(self.options), int(6 * halvings) + 8 * self.game.size) + 2
         nodes, marks = (
             np.empty((depth, self.game.size, 4), dtype=np.int64),
             np.empty((depth, 3), dtype=np.int64),

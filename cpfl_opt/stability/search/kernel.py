@@ -28,9 +28,13 @@ _COUNT, _LEAST, _MOST, _RISE, _LAST = 0, 1, 2, 3, 4
 class Lists(NamedTuple):
     """For each coalition, some agents with a rank each."""
 
-    starts: Ints
-    agents: Small
+    starts: NDArray[np.integer]
+    agents: NDArray[np.integer]
     ranks: Small
+
+    def unsigned(self) -> "Lists":
+        """Compiled code checks every signed index for counting from the end."""
+        return Lists(self.starts.astype(np.uint32), self.agents.astype(np.uint32), self.ranks)
 
 
 class Rules(NamedTuple):
@@ -90,7 +94,7 @@ def _sift_options(
                     fits = False
                     break
             if fits:
-                share = spare // (end - first)
+                share = spare // np.int64(end - first)
                 for entry in range(first, end):
                     agent = agents[entry]
                     tally[agent, _COUNT] += 1
@@ -123,7 +127,7 @@ def _sift_threats(rules: Rules, threats: Small, marks: Ints, node: Ints) -> int:
     at, alive, raised, margin = 0, marks[THREATS], 0, int(rules.strict)
     while at < alive:
         threat = threats[at]
-        savers, saver, harmless, may_tie = 0, 0, False, rules.strict
+        savers, saver, harmless, may_tie = 0, starts[threat], False, rules.strict
         for entry in range(starts[threat], starts[threat + 1]):
             agent = agents[entry]
             if node[agent, LOW] >= ranks[entry] + margin:
@@ -226,20 +230,20 @@ def _branch(rules: Rules, costs: Ints, stack: Stack, pivot: int, count: int, hig
         _place(rules, cheapest, child)
         stack.marks[depth, BANNED] = rules.orbits[cheapest]
         return
-    cut = _median_cut(own, node[pivot, LOW], node[pivot, HIGH])
+    cut = _cut(own, node[pivot, LOW], node[pivot, HIGH])
     upper, lower = (child, node) if high_first else (node, child)
     upper[pivot, LOW], lower[pivot, HIGH] = cut, cut - 1
 
 
 @inner
-def _median_cut(ranks: Small, low: int, high: int) -> int:
-    """The median, or low + 1 if that is more. Bisection compiles far sooner than a sort."""
+def _cut(ranks: Small, low: int, high: int) -> int:
+    """The lower quartile, or low + 1 if that is more. Bisection compiles far sooner than a sort."""
     low += 1
     while low < high:
         middle, below = (low + high) // 2, 0
         for rank in ranks:
             below += rank <= middle
-        if below > len(ranks) // 2:
+        if below > len(ranks) // 4:
             high = middle
         else:
             low = middle + 1

@@ -11,6 +11,7 @@ from cpfl_opt.numerics.arrays import Bools
 from cpfl_opt.optimum import enumeration
 from cpfl_opt.optimum.level import Level
 from cpfl_opt.optimum.problem import Finding
+from cpfl_opt.stability.search.pool import as_rows
 from cpfl_opt.stability.search.tariff import Tariff
 
 _FIRST_LISTED = 1 << 9
@@ -50,4 +51,22 @@ def _by_scans(finding: Finding, budget: Budget, limit: Limit) -> Iterator[Rung]:
 
 
 def _by_pricing(finding: Finding, budget: Budget, limit: Limit) -> Iterator[Rung]:
-    return iter(())
+    from cpfl_opt.optimum.branch_and_price import method, relaxation
+
+    if method.obstacle(replace(finding.problem, ties=False)) is not None or finding.worth is None:
+        return
+    root = relaxation.relax(finding, limit)
+    tariff = Tariff(root.prices, root.count_prices, root.bound)
+    horizon = 2 * float(root.bound - finding.worth) + 1e-4 * abs(float(finding.worth))
+    listed, growth = 1, 2.0
+    while growth > 1.02 and 0 < horizon < 1e300:
+        horizon = min(horizon, max(0.0, budget(tariff.ceiling)))
+        found = root.coalitions(Fraction(horizon), limit, _MOST_LISTED)
+        if found is None:
+            growth **= 0.5
+            horizon /= growth
+            continue
+        yield Rung(tariff, as_rows(found[0], len(tariff.prices)), horizon, found[1])
+        # Aim at a few times more coalitions on each rung.
+        growth = growth**0.5 if len(found[0]) > 6 * listed > 6 else min(growth, 2.0)
+        listed, horizon = len(found[0]), horizon * growth

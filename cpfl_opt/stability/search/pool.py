@@ -17,7 +17,7 @@ from cpfl_opt.numerics.arrays import Bools, Floats, slack
 from cpfl_opt.numerics.reals import Exact, float_above, float_below
 
 _BATCH_CELLS = 1 << 16
-_VISITS_PER_COALITION = 32
+_VISITS_PER_COALITION = 10
 
 
 def as_rows(coalitions: Sequence[Members], agents: int) -> Bools:

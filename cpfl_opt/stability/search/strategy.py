@@ -23,7 +23,9 @@ from cpfl_opt.stability.search.tariff import Tariff, best_prices, equal_shares
 MOST_POOL_AGENTS = 1000
 MOST_POOL = 1 << 21
 _MOST_POOL_CELLS = 1 << 26
-_SMALL_POOL = 50_000
+_SMALL_POOL = 2000
+_POOL_PER_LIST = 4
+"""A pool of up to so many times the latest list is the better search."""
 _FIRST_DIVE = 100_000
 _FEW_AGENTS = 10
 """Up to here, the whole pool is searched sooner than the optimum is found."""
@@ -57,9 +59,7 @@ class StableSearch:
             return
         if (arena := self._whole_pool(MOST_POOL)) is None:
             if problem.direction < 0:
-                self._referee.offer_settled(
-                    finding, Partition.from_members(self._game.names, self._game.smallest_groups)
-                )
+                self._settle_from_alone(finding)
             raise self._too_large()
         self._search_pool(arena, finding)
 
@@ -85,6 +85,12 @@ class StableSearch:
         if optimum.partition is not None:
             self._referee.offer_settled(finding, optimum.partition)
 
+    def _settle_from_alone(self, finding: Finding) -> None:
+        if all(map(self._game.forms, self._game.smallest_groups)):
+            self._referee.offer_settled(
+                finding, Partition.from_members(self._game.names, self._game.smallest_groups)
+            )
+
     def _whole_pool(self, most: int) -> Arena | None:
         most = min(most, _MOST_POOL_CELLS // self._game.size)
         if self._pool is None and most > self._pool_exceeds and self._game.size <= MOST_POOL_AGENTS:
@@ -107,6 +113,9 @@ class StableSearch:
         tariff = Tariff.fitted(rows, worths, equal_shares(rows, worths), self._coalitions)
         rounds = rounds_under(tariff)
         if not rounds.search(most_work=_FIRST_DIVE + 10 * len(rows)):
+            finding.tighten(tariff.ceiling, lambda: [self._step(tariff, among="pool")])
+            if finding.partition is None:
+                self._settle_from_alone(finding)
             if direction > 0 or not self._rational:  # otherwise the LP says only that all alone is worst
                 prices = best_prices(rows, worths, tariff, self._coalitions, self._limit)
                 rounds = rounds_under(Tariff.fitted(rows, worths, prices, self._coalitions))
@@ -125,7 +134,7 @@ class StableSearch:
             self._limit.report(finding.describe(f"searching {len(rung.rows):,} coalitions"))
             while not self._climb(rung, finding):
                 pass
-            if _finished(finding):
+            if _finished(finding) or self._whole_pool(_POOL_PER_LIST * len(rung.rows)) is not None:
                 return
 
     def _climb(self, rung: Rung, finding: Finding) -> bool:
