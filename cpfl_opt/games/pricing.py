@@ -66,6 +66,11 @@ class Prices:
     counts: dict[int, float] = field(default_factory=dict)
     """For a size m, what every coalition with m members or more pays."""
 
+    def shaded(self, error: float) -> "Prices":
+        """Each lower by a share of its magnitude."""
+        counts = {size: price - error * abs(price) for size, price in self.counts.items()}
+        return Prices(self.agents - error * np.abs(self.agents), counts)
+
     def paid(self, coalitions: Coalitions) -> Floats:
         sizes = sizes_of(coalitions)
         paid: Floats = coalitions @ self.agents
@@ -123,6 +128,8 @@ class Pricer(ABC):
     """The checker's way to list this game's coalitions."""
     shared = Fraction(0)
     """What every coalition is worth beyond what this pricer says."""
+    lists_everything = False
+    """Whether `promising` returns all coalitions."""
     sizes_matter = False
     """Whether to branch on the counts of large coalitions. Otherwise only the size 1 ever has a price."""
 

@@ -12,6 +12,8 @@ from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.kernels import Kernel, inner
 
 _MOST_PASSES = 60
+_MOST_STEPS = 1 << 29
+"""A kernel cannot be interrupted, so it settles a large partition over several calls."""
 
 
 class Clusters(NamedTuple):
@@ -169,7 +171,7 @@ def _settle(blocks: Blocks, clusters: Clusters, slots: int, free_count: bool, pe
     labels, sizes, masses, means, changed = clusters
     features, last = blocks.features, blocks.features.shape[1] - 1
     everywhere, recent = np.arange(slots), np.arange(slots)
-    for sweep in range(1, _MOST_PASSES):
+    for sweep in range(1, min(_MOST_PASSES, 2 + _MOST_STEPS // (slots * features.size))):
         count = 0
         for at in range(slots):
             recent[count] = at

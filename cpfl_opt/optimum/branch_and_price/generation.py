@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpfl_opt.games.pricing import Coalitions
+from cpfl_opt.games.pricing import Coalitions, Prices
 from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.branch_and_price.branch import Bound
 from cpfl_opt.optimum.branch_and_price.master import Master
@@ -37,12 +37,16 @@ def rounds(master: Master, aim: Aim, excess: float, limit: Limit) -> Iterator[Bo
     """After each round, the bound that it proved, if any. `excess` is a guess at the first prices' error."""
     pricer, branch = master.pricer, master.branch
     master.add(_promising(master, limit), np.inf)
-    if len(master.columns.worths) == 0:
-        return
+    if len(master.columns.worths) == 0:  # any prices may do
+        prices = Prices(np.full(len(master.widths), -master.unit))
+        floor, found = pricer.least(prices, branch.rules, 0.0, limit)
+        yield Bound.repaired(pricer, branch, prices, floor)
+        if master.add(found, np.inf) == np.inf:
+            return
     idle, proof_due = 0, time.monotonic()
     while idle < _MOST_IDLE_ROUNDS:
         master.drop_idle()
-        master.centre(excess / max(len(master.columns.worths), 2 * len(master.widths)), limit)
+        master.solve(excess, limit)
         yield None
         prices, total = master.prices, branch.total(master.prices)
         error = min(master.excess, abs(total - aim.reached)) if master.misfit < FITS else master.excess

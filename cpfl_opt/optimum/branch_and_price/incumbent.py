@@ -1,17 +1,27 @@
 """The best partition so far, and the bound that would settle the search."""
 
+import time
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
+from scipy import sparse
 
+from cpfl_opt.errors import Stopped
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.pricing import Pricer, as_members, labelled
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Ints
+from cpfl_opt.numerics.highs import LinearProgram
 from cpfl_opt.numerics.reals import Exact, enclose, magnitude
 from cpfl_opt.optimum.branch_and_price.generation import Aim
-from cpfl_opt.optimum.branch_and_price.master import Columns
+from cpfl_opt.optimum.branch_and_price.master import Columns, Master
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
+
+_LOCAL_SHARE = 0.4
+"""Of the time that is left, so that a bound gets its turn."""
+_MOST_COMBINED = 5000
+_COMBINING_SECONDS = 1.0
 
 
 class Incumbent:
@@ -60,9 +70,34 @@ class Incumbent:
 
     def search_locally(self, effort: float, limit: Limit) -> None:
         start = self.finding.partition if effort < 1 or self._problem.start is not None else None
-        for labels in self._pricer.partitions(None if start is None else start.labels, effort, limit):
-            self.offer(labels)
-            limit.report(self.finding.describe("searching locally"))
+        share, waiting, due = limit.within(_LOCAL_SHARE * limit.remaining), None, 0.0
+        with suppress(Stopped):
+            for waiting in self._pricer.partitions(None if start is None else start.labels, effort, share):
+                if (now := time.monotonic()) > due:  # an exact value may cost more than finding the labels
+                    self.offer(waiting)
+                    due = now + 10 * (time.monotonic() - now)
+                    limit.report(self.finding.describe("searching locally"))
+        if waiting is not None:
+            self.offer(waiting)
+        limit.check()
+
+    def combine(self, master: Master, limit: Limit) -> None:
+        """Let HiGHS pick a partition from the cheapest columns, for a moment."""
+        columns, agents, count = master.columns, self._problem.game.size, self._problem.coalitions
+        costs = master.prices.paid(columns.coalitions) - columns.worths
+        room = np.inf if self.finding.worth is None else master.branch.total(master.prices) - float(self.finding.worth - self._shared)
+        if agents > _MOST_COMBINED or room <= 0:
+            return
+        rows = np.argsort(costs)[: min(_MOST_COMBINED, np.count_nonzero(costs < room))]
+        coalitions = columns.coalitions[rows]
+        matrix = sparse.hstack([coalitions, np.ones((len(rows), 1))], format="csr")
+        program = LinearProgram(np.append(np.ones(agents), count or 1), np.append(np.ones(agents), count or agents))
+        gains = np.maximum((columns.worths[rows] - coalitions @ master.prices.agents) / master.unit, -1e6)
+        program.add_columns(1e4 * gains, (matrix.indptr[:-1], matrix.indices, matrix.data))
+        if (levels := program.best_whole(limit.within(_COMBINING_SECONDS))) is not None:
+            picked = coalitions[levels > 0]
+            if (picked.sum(axis=0) == 1).all() and self.offer((picked.T @ np.arange(picked.shape[0])).astype(np.int64)):
+                self.search_locally(0.05, limit)
 
     def round(self, columns: Columns, limit: Limit) -> bool:
         """Try partitions near the LP's solution. True if one of them is the new best."""

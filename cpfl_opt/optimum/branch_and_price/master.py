@@ -10,6 +10,7 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.optimum.branch_and_price.barrier import Barrier
 from cpfl_opt.optimum.branch_and_price.branch import Branch
+from cpfl_opt.optimum.branch_and_price.vertex import vertex
 
 import os
 _STIFFNESS = float(os.environ.get("STIFF", 1500))
@@ -73,23 +74,28 @@ class Master:
 
     def drop_idle(self) -> None:
         most = int(_COLUMNS_A_ROW * len(self.widths)) + _FEW_COLUMNS
-        if len(self.columns.levels) > most:
+        if len(self.columns.levels) > most and not self.pricer.lists_everything:
             levels = np.where(self.columns.levels > 0, self.columns.levels, np.inf)
             self.columns = self.columns[np.argsort(-levels)[: most * 3 // 4]]
 
-    def centre(self, mu: float, limit: Limit) -> None:
-        """Move the prices to where each column's level times its reduced cost is about mu."""
-        agents, matrix = len(self.widths), self._matrix()
-        demands = np.append(np.ones(agents), [end for _, end, _ in self._ends])
+    def solve(self, excess: float, limit: Limit) -> None:
+        """Move the prices to within about so much of the optimum of these columns."""
+        matrix = self._matrix()
+        demands = np.append(np.ones(len(self.widths)), [end for _, end, _ in self._ends])
         signs = np.zeros(matrix.shape[0] - len(self.columns.worths))
         worths = np.append(self.columns.worths, signs) - matrix @ self._duals
-        widths = np.append(self.widths, np.full(len(self._ends), 10 * self.unit)) / self.unit
-        barrier = Barrier(matrix, np.maximum(worths / self.unit, -1e30), demands, _STIFFNESS * mu / self.unit / widths**2)
-        with np.errstate(all="ignore"):  # the barrier raises if its prices are not finite
-            change, levels = barrier.centre(mu / self.unit, np.append(self.columns.levels, signs), limit)
+        with np.errstate(all="ignore"):  # both solvers raise if a number overflows
+            worths = np.maximum(worths / self.unit, -1e30)
+            if self.pricer.lists_everything:
+                (change, levels), self.excess = vertex(matrix, worths, demands, limit), 0.0
+            else:
+                mu = excess / self.unit / max(len(worths), 2 * len(demands))
+                widths = np.append(self.widths / self.unit, np.full(len(self._ends), 10.0))
+                barrier = Barrier(matrix, worths, demands, _STIFFNESS * mu / widths**2)
+                change, levels = barrier.centre(mu, np.append(self.columns.levels, signs), limit)
+                self.excess = mu * self.unit * len(levels)
         self._duals = self._duals + change * self.unit
         self.columns = Columns(self.columns.coalitions, self.columns.worths, levels[: len(self.columns.worths)])
-        self.excess = mu * len(levels)
         self.misfit = float(np.abs(levels @ matrix - demands).max())
 
     def _matrix(self) -> Coalitions:

@@ -4,12 +4,14 @@ from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.problem import Finding, Problem
 
-MOST_HEDONIC = 100_000
-MOST_SILO = 1000
+MOST_HEDONIC = 20_000
+MOST_SILO = 500
 
 
 def obstacle(problem: Problem) -> str | None:
     game = problem.game
+    if isinstance(game, Pooled) and (game.sharing, game.satisfaction, game.size_caps()) == ("shapley", "log", None):
+        return "it cannot price budgets on Shapley bills"
     if isinstance(game, Located | Pooled):
         most = MOST_HEDONIC if isinstance(game, Located) else MOST_SILO
         return f"it takes up to {most:,} agents" if game.size > most else None

@@ -16,7 +16,7 @@ def pricer_for(problem: Problem, limit: Limit) -> Pricer:
     if isinstance(game, Pooled):
         from cpfl_opt.games.silo.pricing import SiloPricer
 
-        return SiloPricer.of(game, Branch.root(problem).rules, problem.coalitions)
+        return SiloPricer.of(game, problem.game.forms)
     from cpfl_opt.games.listed_pricing import ListedPricer
 
     return ListedPricer.of(game, limit)

@@ -26,6 +26,10 @@ import os
 _FEW_COLUMNS, _FEW_MOVES = 2000, 100_000
 """What an exhaustion may take where branching is an alternative."""
 _MOST_COLUMNS = 1 << 20
+_MOST_ROWS = 4000
+"""The barrier factors a dense matrix with a row for each agent, and cannot be stopped meanwhile."""
+_COMBINING = {2 * 3**power for power in range(20)}
+"""After so many nodes, an integer program looks for a better partition."""
 _FIRST_EXCESS = float(os.environ.get("EXC", 0.3))
 """A guess at the error of the first prices, as a share of their widths."""
 
@@ -51,7 +55,7 @@ class Search:
         self._current: Node | None = self.root
         self._left_behind: Exact | None = None
         """The highest ceiling of the leaves that need no more work."""
-        self._stranded = False
+        self._stranded, self._solved = False, 0
         self._failed_gap = np.inf
         """An exhaustion is tried only on a gap below this."""
         self._publish()
@@ -84,6 +88,9 @@ class Search:
 
     def bound(self, node: Node, start: Start, aim: Aim, to_the_end: bool = False) -> Master:
         """Generate columns until the node closes, or cannot. With `to_the_end`, until the aim is met."""
+        if node.branch.rules.agents > _MOST_ROWS and not self._pricer.lists_everything:
+            self._bound_roughly(node, start.estimate)
+            raise Stopped(f"prices are improved only for up to {_MOST_ROWS:,} agents")
         master = Master(self._pricer, node.branch, start.estimate, start.columns)
         steer = (lambda aim: None) if to_the_end else self.incumbent.steer
         steer(aim)
@@ -94,18 +101,31 @@ class Search:
                         self.incumbent.search_locally(0.05, self._limit)
                     steer(aim)
                     self._limit.report(self._finding.describe(f"pricing, {len(self._waiting):,} branches open"))
-                elif bound.total < node.bound.total:
-                    node.bound, node.ceiling = bound, self.incumbent.stepped(bound.total)
-                    self._publish()
+                else:
+                    self._adopt(node, bound)
                 if not to_the_end and self.incumbent.closes(node.bound.total):
                     break
         return master
+
+    def _adopt(self, node: Node, bound: Bound) -> None:
+        if bound.total < node.bound.total:
+            node.bound, node.ceiling = bound, self.incumbent.stepped(bound.total)
+            self._publish()
+
+    def _bound_roughly(self, node: Node, estimate: Estimate) -> None:
+        """From the guessed prices alone."""
+        floor, _ = self._pricer.least(estimate.prices, node.branch.rules, float(estimate.widths.mean()) / 100, self._limit)
+        self._adopt(node, Bound.repaired(self._pricer, node.branch, estimate.prices, floor))
 
     def _work_on(self, node: Node, start: Start) -> tuple[Node, Start] | None:
         """Close the node, or divide it and return the child to go on with."""
         if not self.incumbent.closes(node.bound.total):
             master = self.bound(node, start, Aim())
             if os.environ.get("TREE"): print("node", len(self._waiting), len(node.branch.rules.apart), len(node.branch.rules.together), node.branch.counts, float(node.bound.total), float(self._finding.worth or 0), float(self._finding.bound), __import__("time").process_time())
+            self._solved += 1
+            if self._solved in _COMBINING and master.misfit < FITS and not self.incumbent.closes(node.bound.total):
+                with suppress(SolverFailed):
+                    self.incumbent.combine(master, self._limit)
             if not (self.incumbent.closes(node.bound.total) or self._is_empty(node, master)):
                 # Several branches on counts may each count the same tie.
                 choice = branching.choose(master, not self._finding.problem.ties) if master.misfit < FITS else None

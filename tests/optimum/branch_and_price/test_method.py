@@ -1,0 +1,158 @@
+import json
+import random
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import cpfl_opt as cp
+from benchmarks.inputs import cloud, consortium
+from cpfl_opt.games.hedonic import pricing
+from cpfl_opt.limits import Limit
+from cpfl_opt.optimum.branch_and_price import method, search
+from cpfl_opt.optimum.problem import Problem
+from tests.random_games import build, draw
+
+METHOD = "branch-and-price"
+
+
+def certified_rules(solution):
+    certificate = json.loads(json.dumps(solution.certificate()))
+    verdict = cp.verify(certificate, solution.game)
+    assert verdict.valid, verdict.reason
+    return {"pair" if "pair" in step else step["rule"] for step in certificate["evidence"]["steps"]}
+
+
+def assert_matches_enumeration(game, **options):
+    """Returns the rules that the certificate uses."""
+    exact = cp.solve(game, method="enumeration", **options | {"gap": 0})
+    found = cp.solve(game, method=METHOD, **options)
+    assert found.status == exact.status
+    if options.get("gap") and exact.status == "optimal":
+        assert game.sense * found.value <= game.sense * exact.value <= game.sense * found.bound
+    else:
+        assert found.value == exact.value
+    if options.get("all"):
+        assert sorted(map(list, found.partitions)) == sorted(map(list, exact.partitions))
+    return certified_rules(found)
+
+
+def use(monkeypatch, pricer, branching=False):
+    monkeypatch.setattr(pricing, "list_method", lambda *_: pricer)
+    if branching:
+        monkeypatch.setattr(search, "_FEW_COLUMNS", 0)
+        monkeypatch.setattr(search, "_COMBINING", ())
+
+
+def awkward(kind, seed):
+    rng = random.Random(seed)
+    game = build(draw(kind, seed, 1 + seed % 8))
+    options = rng.choice([{"gap": 0}, {"gap": 1e-6}, {"gap": 0.05}, {"all": True}])
+    if kind == "silo":
+        options["objective"] = rng.choice(["welfare", "satisfaction"])
+    return game, options | {"coalitions": rng.choice([None, None, rng.randint(1, game.size)])}
+
+
+@pytest.mark.parametrize(
+    ("kind", "pricer"), [("hedonic", "boxes"), ("hedonic", "agents"), ("silo", None), ("table", None)]
+)
+def test_awkward_games(kind, pricer, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "never")
+    for seed in range(32):
+        with monkeypatch.context() as patch:
+            use(patch, pricer, branching=seed % 3 > 0)
+            game, options = awkward(kind, seed)
+            if method.obstacle(Problem(game)) is None:
+                assert_matches_enumeration(game, **options)
+
+
+def polygon(corners, **options):
+    """Pairs are best, and an odd ring of them is fractional."""
+    angles = 2 * np.pi * np.arange(corners) / corners
+    means = np.round(np.column_stack([np.cos(angles), np.sin(angles)]) / np.sin(np.pi / corners) / 2, 3)
+    return cp.Hedonic(means, sampling_variance=1.1, prior_variance=0.1, **options)
+
+
+@pytest.mark.parametrize("pricer", ["boxes", "agents"])
+def test_fractional_roots(pricer, monkeypatch):
+    use(monkeypatch, pricer, branching=True)
+    assert "branch" in assert_matches_enumeration(polygon(7), gap=1e-6)
+    assert "pair" in assert_matches_enumeration(polygon(5), all=True)
+    two_rings = np.vstack([polygon(5).means, polygon(5).means + 9])
+    game = cp.Hedonic(two_rings, sampling_variance=1)
+    assert "pair" in assert_matches_enumeration(game, gap=1e-6)
+
+
+@pytest.mark.parametrize("pricer", ["boxes", "agents"])
+def test_compiled_kernels_with_groups(pricer, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "always")
+    use(monkeypatch, pricer, branching=True)
+    for seed in range(6):
+        rng, plain = np.random.default_rng(seed), cloud(16, seed)
+        apart, together = (rng.choice(list(plain.names), (3, 2), replace=False).tolist() for _ in range(2))
+        samples = np.append(plain.samples[1:], 10 ** (seed + 1))
+        variances = {"sampling_variance": 20, "prior_variance": [0.2, 2][seed % 2]}
+        game = cp.Hedonic(plain.means + 1e9 * (seed % 3), samples, apart=apart, together=together, **variances)
+        assert_matches_enumeration(game, gap=1e-6, coalitions=[None, 4][seed % 2])
+
+
+def test_too_few_coalitions_for_an_odd_ring_of_rivals(monkeypatch):
+    use(monkeypatch, "boxes", branching=True)
+    ring = [[str(at + 1), str((at + 1) % 5 + 1)] for at in range(5)]
+    assert assert_matches_enumeration(polygon(7, apart=ring), coalitions=2) == {"empty"}
+
+
+@pytest.mark.parametrize("sharing", ["size", "inverse-size", "accuracy"])
+def test_unequal_bills_with_budgets(sharing, monkeypatch):
+    use(monkeypatch, None, branching=True)
+    rng = np.random.default_rng(1)
+    budgets = [Fraction(int(cap) + 4, 20) for cap in rng.integers(2, 6, 11)]
+    game = consortium(rng.integers(500, 15000, 11), budgets, sharing=sharing, apart=[["1", "2"]])
+    assert_matches_enumeration(game, gap=1e-6)
+
+
+def test_a_sparse_table_of_many_agents():
+    """Each triangle of pairs leaves one agent alone."""
+    triangles = [range(first, first + 3) for first in range(1, 10, 3)]
+    values = {pair: 2 for triangle in triangles for pair in combinations(triangle, 2)}
+    values |= {(at, at + 1): 1 for at in range(10, 2000)}
+    found = cp.solve(cp.Table(values, 2000))
+    assert (found.method, found.status, found.value) == (METHOD, "optimal", 3 * 2 + 1991 // 2)
+    certified_rules(found)
+
+
+def test_all_ties_among_many_agents():
+    """Each row of three may leave out either end."""
+    means = [[10 * row, at] for row in range(12) for at in range(3 if row < 4 else 2)] + [[500, 0], [600, 0]]
+    found = cp.solve(cp.Hedonic(means, sampling_variance=1), all=True)
+    assert (found.method, found.gap, len(found.partitions)) == (METHOD, 0, 2**4)
+    certified_rules(found)
+
+
+@pytest.mark.parametrize("polls", [1, 10, 40, 90])
+def test_a_stopped_search_certifies_its_gap(polls, monkeypatch):
+    game = cloud(60, 0)
+    best, left = cp.solve(game), iter([1e9] * polls)
+    with monkeypatch.context() as patch:
+        patch.setattr(Limit, "remaining", property(lambda _: next(left, 0.0)))
+        found = cp.solve(game)
+    assert found.bound <= best.value
+    assert found.value >= best.bound
+    assert polls > 10 or found.status == "feasible"
+    certified_rules(found)
+
+
+def test_beyond_the_linear_program_there_is_still_a_bound(monkeypatch):
+    game = cloud(60, 0)
+    best = cp.solve(game)
+    monkeypatch.setattr(search, "_MOST_ROWS", 10)
+    found = cp.solve(game, start=best.partition)
+    assert (found.status, found.value) == ("feasible", best.value)
+    assert best.value / 2 < found.bound < best.value
+    certified_rules(found)
+
+
+def test_a_game_past_the_limit_is_refused():
+    with pytest.raises(cp.InputError, match="up to 20,000 agents"):
+        cp.solve(cloud(20_001, 0))
