@@ -49,7 +49,15 @@ def games(agents):
     """With each table, its values. The grand coalition is worth enough to leave imputations."""
     values = table_values("uniform", agents, 7)
     values[-1] = agents
-    for name, table in (("table, 17 digits", values), ("table, integers", np.rint(10 * values))):
+    claims = np.zeros(1)
+    for claim in np.random.default_rng(7).permutation(60)[:agents] + 1:
+        claims = np.concatenate([claims, claims + claim])
+    tables = {
+        "table, 17 digits": values,
+        "table, integers": np.rint(10 * values),
+        "bankruptcy": np.maximum(0, claims - claims[-1] // 2),
+    }
+    for name, table in tables.items():
         yield name, cp.Table(table), table
     yield "hedonic", cloud(agents, 7), None
     yield "silo, logarithms", consortium(np.random.default_rng(7).integers(500, 15000, agents)), None

@@ -42,9 +42,10 @@ class Shares(Readable):
         figures = self._merged([self._figures(part) for part in self.division.parts])
         if self.partition is None:
             return figures
-        paid, billings = self.division.payments, self.division.billings
+        paid, billings = self.division.payments, self.division.billings or {}
+        bills = {rule: billing and self._named(billing.bills) for rule, billing in billings.items()}
         return figures | {
-            "bills": billings and {rule: b and self._named(b.bills) for rule, b in billings.items()},
+            "bills": bills or None,
             "payments": paid and self._named(paid.payments),
             "after_payments": paid and self._named(price * self.game.sense for price in paid.prices),
             "subsidy": paid and paid.subsidy,
@@ -191,7 +192,7 @@ class Shares(Readable):
 
     def _figures(self, part: Within) -> dict[str, Any]:
         names, sense = self.game.names.of(part.members), self.game.sense
-        points = (part.shapley, part.nucleolus and part.nucleolus.point, part.core and part.core.point)
+        points = (part.shapley, *(found.point if found else None for found in (part.nucleolus, part.core)))
         figures: dict[str, Any] = {
             key: {name: x * sense for name, x in zip(names, point, strict=True)} if point else None
             for key, point in zip(_BY_AGENT, points, strict=True)
@@ -229,8 +230,13 @@ class Shares(Readable):
         if billing.dearer_pair is not None:
             assert isinstance(self.game, Pooled)
             payer, partner, bill = billing.dearer_pair
-            witness = {"agent": names[payer], "partner": names[partner]}
-            witness = {**witness, "alone": float(self.game.cost(1)), "together": float(bill)}
+            alone = float(self.game.cost(1))
+            witness = {
+                "agent": names[payer],
+                "partner": names[partner],
+                "alone": alone,
+                "together": float(bill),
+            }
         return {
             "over_budget": names.of(billing.over_budget),
             "rather_alone": names.of(billing.rather_alone),

@@ -80,7 +80,8 @@ def _subsidy(result: Result) -> str:
     subsidy, bound = result["subsidy"], result["subsidy_bound"]
     if result["exact"]["subsidy"] == "0":
         return "These payments (positive if received) make the partition stable, with no subsidy:"
-    least = "the smallest that does" if subsidy == bound else f"the smallest is at least {bound:.12g}"
+    is_least = result["exact"]["subsidy"] == result["exact"]["subsidy_bound"]
+    least = "the smallest that does" if is_least else f"the smallest is at least {bound:.12g}"
     return (
         f"These payments (positive if received) make the partition stable, with an outside subsidy of "
         f"{subsidy:.12g} ({least}):"

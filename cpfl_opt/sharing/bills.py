@@ -31,7 +31,8 @@ def billing(game: Pooled, coalitions: list[Members], rule: str, limit: Limit) ->
     if rule in ("accuracy", "shapley") and game.gain(Fraction(1)) == 0:
         raise NoNumber("the satisfaction is 0, so it cannot weigh the bills")
     bills: dict[int, Figure] = {}
-    over_budget, rather_alone, under_reporting = [], [], []
+    over_budget, rather_alone = [], []
+    under_reporting: list[int] = []
     for members in coalitions:
         gain = game.gain(sum((game.exact_samples[at] for at in members), Fraction(0)))
         own = _Bills(game, members, rule, gain, limit)
@@ -57,7 +58,7 @@ class _Bills:
     def __init__(self, game: Pooled, members: Members, rule: str, gain: Exact, limit: Limit) -> None:
         self._silo, self._everyone = silo_of(game, members, sharing=rule), tuple(range(len(members)))
         self.figures: list[Figure]
-        if len({game.exact_samples[at] for at in members}) == 1:
+        if game.cost(1) == 0 or len({game.exact_samples[at] for at in members}) == 1:
             self.figures = [game.cost(len(members)) / len(members)] * len(members)
         elif rule == "shapley" and game.satisfaction == "log":
             satisfaction = silo_of(game, members, alpha=0, beta=0, payoff="transferable")

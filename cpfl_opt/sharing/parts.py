@@ -46,7 +46,8 @@ def silo_of(game: Pooled, members: Members, **changes: Any) -> Silo:
     alpha = game.cost(2) / 2 - game.cost(1)
     numbers = {"theta": game.theta, "lambda_": game.lambda_, "alpha": alpha, "beta": game.cost(1) - alpha}
     rules = {"satisfaction": game.satisfaction, "payoff": game.payoff, "sharing": game.sharing}
-    return Silo([game.exact_samples[at] for at in members], **(numbers | rules | changes))
+    settings: dict[str, Any] = {**numbers, **rules, **changes}
+    return Silo([game.exact_samples[at] for at in members], **settings)
 
 
 def complete_values(game: Game) -> Any:

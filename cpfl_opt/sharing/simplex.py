@@ -67,7 +67,7 @@ class Basis:
 
     def factors(self, vector: Sequence[int]) -> Objects:
         """The vector as a combination of the slots, times the determinant."""
-        return np.array(vector, dtype=object) @ self.adjugate
+        return np.asarray(np.array(vector, dtype=object) @ self.adjugate)
 
     def exchange(self, slot: int, row: Row, factors: Objects) -> None:
         column = self.adjugate[:, slot]

@@ -93,7 +93,7 @@ class Worths:
     def counts(self, masks: Ints | Sequence[int]) -> Ints:
         """One row a mask, one column a class."""
         inside = np.asarray(masks, dtype=np.int64)[:, None] & self._class_masks
-        return np.bitwise_count(inside).astype(np.int64)
+        return np.array(np.bitwise_count(inside), dtype=np.int64)
 
     def by_agent(self, by_class: Sequence[T]) -> list[T]:
         return [by_class[number] for number in self._class_of]

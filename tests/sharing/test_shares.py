@@ -207,3 +207,20 @@ def test_bad_parts_are_refused(only):
 def test_too_many_agents_are_refused():
     with pytest.raises(cp.InputError, match="too many agents"):
         cp.shares(cp.Hedonic(np.arange(500), sampling_variance=1))
+
+
+def test_a_subsidy_beyond_enumeration_is_bounded_on_both_sides():
+    # Eleven triangles far apart, each with an error of 6 alone and of 4 together.
+    means = [[100 * far + (axis == 0), axis == 1, axis == 2] for far in range(11) for axis in range(3)]
+    game = cp.Hedonic(np.array(means, dtype=float), sampling_variance=2)
+    result = certified(cp.shares(game, np.arange(33), only="payments"))
+    assert result.exact["subsidy_bound"] == 22
+    assert 22 <= result.subsidy < 22 + 1e-6
+
+
+def test_the_nucleolus_of_a_bankruptcy_is_the_talmud_rule():
+    claims, estate = np.array([3, 8, 8, 14, 21, 30, 37, 44, 50, 61, 75, 90]), 150
+    values = np.maximum(0, estate - claims.sum() + (np.arange(4096)[:, None] >> np.arange(12) & 1) @ claims)
+    awards = list(certified(cp.shares(cp.Table(values))).exact["nucleolus"].values())
+    assert sum(awards) == estate
+    assert awards == [min(Fraction(int(claim), 2), max(awards)) for claim in claims]

@@ -144,5 +144,6 @@ def _by_totals(game: Hedonic, own: int) -> Real:
         grown[:, 1:, counts[at] :] += joined(table, at)
         table = grown
     pooled = (pooling(joined(table, own), counts[own]) - pooling(table, 0)) / factorial(agents)
-    separate = counts[own] * (Fraction(means[own] @ means[own], mean_unit**2) + game.prior)
-    return (pooled - separate) * Fraction(gcd(*samples), sample_unit) - game.noise / agents
+    separate: Fraction = counts[own] * (Fraction(means[own] @ means[own], mean_unit**2) + game.prior)
+    share: Real = (pooled - separate) * Fraction(gcd(*samples), sample_unit)
+    return share - game.noise / agents
