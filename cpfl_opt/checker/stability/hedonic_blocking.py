@@ -14,6 +14,8 @@ from cpfl_opt.checker.games.hedonic import Hedonic
 from cpfl_opt.checker.reading import ROUNDOFF, UNDERFLOW, Bools, Floats, Ints, Members
 
 _CELLS = 1 << 15
+_DIRECTIONS = 8
+_AGENT_BIAS = 0.15
 
 
 class Nodes(NamedTuple):
@@ -63,6 +65,10 @@ class Search:
             for row in nodes.inside[alive & (before == 0)]:
                 yield tuple(sorted(self._pool[nodes.agents[row]].tolist()))
             kept = alive & (before > 0) & (nodes.inside | nodes.free).any(axis=1)
+            stuck = np.flatnonzero(kept & (nodes.free.sum(axis=1) == before))
+            if len(stuck) and len(self._pads) > 2:
+                with np.errstate(all="ignore"):
+                    kept[stuck[self._out_of_reach(nodes.rows(stuck))]] = False
             if kept.any():
                 pending.append(self._branch(nodes.rows(kept), (nodes.free.sum(axis=1) == before)[kept]))
 
@@ -92,6 +98,32 @@ class Search:
                 )
         alive: Bools = (nodes.low <= nodes.high).all(axis=1)
         return alive
+
+    def _out_of_reach(self, nodes: Nodes) -> Bools:
+        """Where the box lies beyond every centroid in a slanting direction. Any direction is sound."""
+        places, samples = self._points[nodes.agents, :-1], self._points[nodes.agents, -1]
+        weights = (nodes.inside | nodes.free) * samples
+        near = weights @ places / weights.sum(axis=1, keepdims=True)
+        beyond, rows = np.zeros(len(near), dtype=np.bool_), np.arange(len(near))
+        for _ in range(_DIRECTIONS):
+            self._work.tick()
+            low, high = nodes.low[rows, :-2], nodes.high[rows, :-2]
+            way = np.clip(near, low, high) - near
+            way /= np.abs(way).max(axis=1, keepdims=True)  # NaN within the box, which rules nothing out
+            far = _farthest_mean(
+                nodes.inside[rows], nodes.free[rows], nodes.low[rows, -1:], samples, places, way
+            )
+            shortfall = (
+                np.minimum(way * low, way * high) - way * far - 2 * np.abs(way) * self._pads[:-1]
+            ).sum(axis=1)
+            beyond[rows] = shortfall > 0
+            step = ((np.clip(near, low, high) - near) * (far - near)).sum(axis=1) / ((far - near) ** 2).sum(
+                axis=1
+            )
+            near = (near + np.clip(step, 0, 1)[:, None] * (far - near))[shortfall <= 0]
+            if not len(rows := rows[shortfall <= 0]):
+                break
+        return beyond
 
     def _drop_hopeless(self, nodes: Nodes) -> Bools:
         """Agent k needs load / N <= room, which also bounds N from below."""
@@ -147,9 +179,31 @@ class Search:
         noise = self._noise + self._prior * nodes.low[:, -2]
         by_place = np.where(widths > 8 * self._pads[:-1], widths, 0) * np.sqrt(scatter)[:, None]
         by_count = np.where(most > least * (1 + 1e-6), noise / least - noise / most, 0)
-        by_agent = np.maximum(0, points[agent, -1] / most * (scatter + noise / most))
+        by_agent = np.maximum(0, _AGENT_BIAS * points[agent, -1] / most * (scatter + noise / most))
         axes: Ints = np.column_stack([by_agent, by_place, np.zeros(len(most)), by_count]).argmax(axis=1) - 1
         return axes
+
+
+def _farthest_mean(
+    inside: Bools, free: Bools, least: Floats, weights: Floats, places: Floats, way: Floats
+) -> Floats:
+    """The mean that `_largest_mean` speaks of, as a point, with each row's own direction."""
+    heights = way @ places.T
+    order = np.argsort(-heights, axis=1)
+    offered, ordered = (np.take_along_axis(cells, order, axis=1) for cells in (free * weights, heights))
+    fixed = inside * weights
+    counts = np.cumsum(np.column_stack([fixed.sum(axis=1), offered]), axis=1)
+    moments = np.cumsum(np.column_stack([(fixed * heights).sum(axis=1), offered * ordered]), axis=1)
+    best = np.where(counts >= least, moments / counts, -np.inf).argmax(axis=1)
+    means = []
+    for taken in (
+        offered * (np.arange(len(weights)) < best[:, None]),
+        np.clip(least - counts[:, :-1], 0, offered),
+    ):
+        shares = np.empty_like(taken)
+        np.put_along_axis(shares, order, taken, axis=1)
+        means.append((shares + fixed) @ places / (shares + fixed).sum(axis=1, keepdims=True))
+    return np.where((way * (means[0] - means[1])).sum(axis=1, keepdims=True) > 0, *means)
 
 
 def _largest_mean(nodes: Nodes, weights: Floats, places: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Coalitions of weighted points in which every member reaches a floor."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints, slack
 _PROBED_CELLS = 1 << 17
 _PROBE_ROUNDS = 6
 _MOST_STACKED = 1 << 28
+_CELLS_A_TURN = 1 << 19
+_TURNS_ALONE = 12
+_TURNS_A_MARGIN = 60
+_MARGINS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-7)
 
 
 class Cloud:
@@ -53,18 +58,44 @@ class Cloud:
 
         Of coalitions that differ only by swaps within `classes`, at least one is given.
         """
+        # A search that lands on the edge of what is feasible can stay there for ages. So beside it run
+        # others that demand more than is needed: at their edge, a rounded solution will do.
+        guesses = chain.from_iterable(
+            islice(self._search(forced, classes, margin, limit), _TURNS_A_MARGIN) for margin in _MARGINS
+        )
+        for turn, members in enumerate(self._search(forced, classes, 0.0, limit)):
+            if members:
+                yield members
+            elif turn >= _TURNS_ALONE and (guess := next(guesses, None)):
+                yield guess
+
+    def _search(self, forced: int, classes: Ints, margin: float, limit: Limit) -> Iterator[Members]:
+        """Turn by turn, a coalition or (). A margin lowers the caps by that share of a typical one."""
         points = np.column_stack([self._means, self._samples])
-        orders = np.ascontiguousarray(np.argsort(points, axis=0).T)
+        sides = np.array([way * axis for axis in points.T for way in (-1, 1)])
         error = slack(4 * len(points) + points.shape[1])
         pads = 4 * error * np.abs(points).max(axis=0) + UNDERFLOW
         caps = (np.sqrt(self._caps) + pads[:-1].sum()) ** 2  # rounding the means moved them by less
         rooms = caps * (1 + error) - self._prior * (1 - 8 * error) + UNDERFLOW
+        goals = self._caps * (1 - 1e-9) if margin else np.empty(0)
+        if margin:
+            rooms -= margin * np.median(caps[np.isfinite(caps)])
         states = np.full((16, len(points)), FREE, dtype=np.int8)
         states[0, :forced] = IN
         boxes = np.zeros((len(states), points.shape[1] + 1, 2))
         boxes[0, :-1] = np.column_stack([points.min(axis=0) - pads, points.max(axis=0) + pads])
         boxes[0, -1] = self._samples.min() * (1 - error), self._samples.sum() * (1 + error)
-        data = (points, orders, pads, rooms, classes, self._noise, self._prior, error)
+        data = (
+            points,
+            sides,
+            np.argsort(-sides, axis=1),
+            pads,
+            rooms,
+            goals,
+            classes,
+            self._noise,
+            self._prior,
+        )
         top, passes = 0, 4
         while top >= 0:
             limit.check()
@@ -72,11 +103,10 @@ class Cloud:
                 if states.nbytes + boxes.nbytes > _MOST_STACKED:
                     raise Stopped("the search for a blocking coalition needs too much memory")
                 states, boxes = np.concatenate([states, states]), np.concatenate([boxes, boxes])
-            top, found = advance.sized(6 * passes * points.size, limit)(states, boxes, top, *data, passes)
-            passes = min(2 * passes, 1 + (1 << 22) // points.size)
-            if found:
-                yield tuple(sorted(self._agents[states[top] == IN].tolist()))
-                top, passes = top - 1, 4
+            step = advance.sized(10 * passes * points.size, limit)
+            top, found = step(states, boxes, top, *data, error, passes)
+            yield tuple(sorted(self._agents[states[top] == IN].tolist())) if found else ()
+            top, passes = (top - 1, 4) if found else (top, min(2 * passes, 1 + _CELLS_A_TURN // points.size))
 
     def _distances(self, centres: Floats) -> Floats:
         offsets = centres[:, None] - self._means

@@ -16,7 +16,10 @@ from cpfl_opt.numerics.kernels import Kernel, inner
 
 States = NDArray[np.int8]
 OUT, FREE, IN = 0, 1, 2
-_AGENT_BIAS = 1.0
+_DIRECTIONS = 8
+_TINY = 1e-150
+"""No product with a longer direction loses more to underflow than the pads allow."""
+_AGENT_BIAS = 0.15
 """How much coarser than the heaviest free agent's effect a box must be to be worth halving."""
 
 
@@ -56,42 +59,128 @@ def _drop_hopeless(
 
 
 @inner
-def _farthest(state: States, points: Floats, order: Ints, axis: int, way: int, least: float) -> float:
-    """The most that `way` times the centroid's coordinate can be at N >= least: a fractional knapsack."""
+def _farthest(
+    state: States, samples: Floats, places: Floats, order: Ints, least: float, taken: Floats
+) -> float:
+    """The largest weighted mean of the places at N >= least: a fractional knapsack.
+
+    `order` has the free agents by falling place. `taken` receives the samples that each contributes.
+    """
     count, moment = 0.0, 0.0
     for agent in range(len(state)):
-        if state[agent] == IN:
-            count += points[agent, -1]
-            moment += points[agent, -1] * way * points[agent, axis]
-    for turn in range(len(order)):
-        agent = order[turn] if way < 0 else order[len(order) - 1 - turn]
+        taken[agent] = samples[agent] if state[agent] == IN else 0.0
+        count, moment = count + taken[agent], moment + taken[agent] * places[agent]
+    for agent in order:
         if state[agent] == FREE:
-            taken, place = points[agent, -1], way * points[agent, axis]
-            if count > 0 and place * count <= moment:  # it pulls back, so take only what N needs
-                taken = min(taken, least - count)
-                if taken <= 0:
+            part = samples[agent]
+            if count > 0 and places[agent] * count <= moment:  # it pulls back, so take only what N needs
+                part = min(part, least - count)
+                if part <= 0:
                     break
-            count, moment = count + taken, moment + taken * place
+            taken[agent], count, moment = part, count + part, moment + part * places[agent]
     return moment / count if count > 0 else -math.inf
 
 
 @inner
-def _narrow_centroid(state: States, box: Floats, points: Floats, orders: Ints, pads: Floats) -> bool:
-    for axis in range(points.shape[1]):
-        low = -_farthest(state, points, orders[axis], axis, -1, box[-1, 0]) - pads[axis]
-        high = _farthest(state, points, orders[axis], axis, 1, box[-1, 0]) + pads[axis]
-        box[axis, 0], box[axis, 1] = max(box[axis, 0], low), min(box[axis, 1], high)
+def _narrow_centroid(
+    state: States, box: Floats, sides: Floats, orders: Ints, pads: Floats, taken: Floats
+) -> bool:
+    """Rows 2i and 2i + 1 of `sides` hold minus and plus the agents' coordinate i."""
+    for axis in range(len(pads)):
+        low = -_farthest(state, sides[-1], sides[2 * axis], orders[2 * axis], box[-1, 0], taken)
+        high = _farthest(state, sides[-1], sides[2 * axis + 1], orders[2 * axis + 1], box[-1, 0], taken)
+        box[axis, 0], box[axis, 1] = max(box[axis, 0], low - pads[axis]), min(box[axis, 1], high + pads[axis])
         if box[axis, 0] > box[axis, 1]:
             return False
     return True
 
 
 @inner
-def _openness(state: States) -> int:
-    free = 0
+def _centroid(points: Floats, taken: Floats, centre: Floats) -> None:
+    for axis in range(len(centre)):
+        count, moment = 0.0, 0.0
+        for agent in range(len(taken)):
+            count, moment = count + taken[agent], moment + taken[agent] * points[agent, axis]
+        centre[axis] = moment / count
+
+
+@inner
+def _out_of_reach(
+    state: States, box: Floats, points: Floats, samples: Floats, pads: Floats, taken: Floats
+) -> bool:
+    """Whether the box lies beyond every centroid in some slanting direction.
+
+    Any direction is sound. Gilbert's method looks for one, by moving a reachable centroid towards the box.
+    """
+    axes = len(pads) - 1
+    near, far, way, places = np.empty(axes), np.empty(axes), np.empty(axes), np.empty(len(state))
     for agent in range(len(state)):
-        free += int(state[agent] == FREE)
-    return free
+        taken[agent] = samples[agent] if state[agent] != OUT else 0.0
+    _centroid(points, taken, near)
+    free = _free_agents(state)
+    for _ in range(_DIRECTIONS):
+        needed, missing, stride = 0.0, 0.0, 0.0
+        for axis in range(axes):
+            way[axis] = min(max(near[axis], box[axis, 0]), box[axis, 1]) - near[axis]
+            needed += way[axis] * box[axis, 0 if way[axis] > 0 else 1] - 2 * abs(way[axis]) * pads[axis]
+            missing += way[axis] ** 2
+        if missing < _TINY:
+            break
+        for agent in range(len(state)):
+            places[agent] = 0.0
+            for axis in range(axes):
+                places[agent] += way[axis] * points[agent, axis]
+        _sort(free, places)
+        if _farthest(state, samples, places, free, box[-1, 0], taken) < needed:
+            return True
+        _centroid(points, taken, far)
+        gain = 0.0
+        for axis in range(axes):
+            gain, stride = gain + way[axis] * (far[axis] - near[axis]), stride + (far[axis] - near[axis]) ** 2
+        for axis in range(axes):
+            near[axis] += (far[axis] - near[axis]) * (gain / stride if 0 < gain < stride else 1.0)
+    return False
+
+
+@inner
+def _suits_all(points: Floats, taken: Floats, goals: Floats, noise: float, prior: float) -> bool:
+    """Round a knapsack's solution up to whole agents, and see in floats whether all beat their goals."""
+    count, centre = 0.0, np.empty(points.shape[1])
+    for agent in range(len(taken)):
+        taken[agent] = points[agent, -1] if taken[agent] > 0 else 0.0
+        count += taken[agent]
+    _centroid(points, taken, centre)
+    for agent in range(len(taken)):
+        if taken[agent] > 0:
+            error = prior + (noise + prior * (centre[-1] - 2 * taken[agent])) / count
+            for axis in range(len(centre) - 1):
+                error += (centre[axis] - points[agent, axis]) ** 2
+            if error >= goals[agent]:
+                return False
+    return True
+
+
+@inner
+def _sort(agents: Ints, places: Floats) -> None:
+    """By falling place. A Shell sort compiles quickly, and gains from the order of the last direction."""
+    gap = len(agents)
+    while gap > 1:
+        gap = max(1, gap // 4) | 1
+        for turn in range(gap, len(agents)):
+            agent = agents[turn]
+            while turn >= gap and places[agents[turn - gap]] < places[agent]:
+                agents[turn] = agents[turn - gap]
+                turn -= gap
+            agents[turn] = agent
+
+
+@inner
+def _free_agents(state: States) -> Ints:
+    free, count = np.empty(len(state), dtype=np.int64), 0
+    for agent in range(len(state)):
+        free[count] = agent
+        count += int(state[agent] == FREE)
+    return free[:count]
 
 
 @inner
@@ -139,9 +228,11 @@ def advance(
     boxes: Floats,
     top: int,
     points: Floats,
+    sides: Floats,
     orders: Ints,
     pads: Floats,
     rooms: Floats,
+    goals: Floats,
     classes: Ints,
     noise: float,
     prior: float,
@@ -150,14 +241,16 @@ def advance(
 ) -> tuple[int, bool]:
     """Work on the stack of nodes until it is empty or full, the passes are spent, or a coalition is found.
 
-    Returns the index of the top node, and whether that node is a coalition.
+    Returns the index of the top node, and whether that node is a coalition. With `goals`, a node is given up
+    for any coalition of its own that beats them, so the search is then no longer complete.
     """
+    taken = np.empty(len(points))
     while passes > 0 and 0 <= top < len(states) - 1:
         passes -= 1
         state, box = states[top], boxes[top]
-        before = _openness(state)
+        before = len(_free_agents(state))
         if not (
-            _narrow_centroid(state, box, points, orders, pads)
+            _narrow_centroid(state, box, sides, orders, pads, taken)
             and _drop_hopeless(state, box, points, rooms, noise, prior, error)
         ):
             top -= 1
@@ -165,9 +258,16 @@ def advance(
             if _drop_hopeless(state, box, points, rooms, noise, prior, error):  # now with its own N
                 return top, True
             top -= 1
-        elif _openness(state) == before:
+        elif len(_free_agents(state)) == before:
+            if len(pads) > 2 and _out_of_reach(state, box, points, sides[-1], pads, taken):
+                top -= 1
+                continue
+            if len(goals) and _suits_all(points, taken, goals, noise, prior):
+                for agent in range(len(state)):
+                    state[agent] = IN if taken[agent] > 0 else OUT
+                return top, True
             heaviest = 0
-            for agent in orders[-1]:
+            for agent in orders[-2]:
                 heaviest = agent if state[agent] == FREE else heaviest
             row = _row_to_halve(state, box, points, pads, noise + prior * box[-2, 0], points[heaviest, -1])
             _branch(states, boxes, top, row, heaviest, classes)
