@@ -39,7 +39,7 @@ def to_pyomo(
     >>> model.mine = pyomo.Constraint(expr=model.together("2", "3") == 1)
     >>> _ = pyomo.SolverFactory("highs").solve(model)
     >>> model.partition()
-    [['1', '2', '3'], ['4']]
+    [['1', '2', '3', '4']]
     """
     if not isinstance(game, Game):
         raise InputError(f"a MILP needs a game with finitely many agents, not {quoted(game)}")

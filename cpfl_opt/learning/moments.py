@@ -1,0 +1,57 @@
+"""Prior means and the prior variance, by the method of moments.
+
+All weights here depend on counts and features only, never on the targets, which keeps the moments unbiased.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cpfl_opt.learning.design import LocalFits
+from cpfl_opt.numerics.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Prior:
+    means: Floats
+    """By site, regressor and target."""
+    variance: float
+    """As estimated, so it may be negative."""
+
+
+def around(means: Floats, sample: LocalFits, noise: Floats) -> Prior:
+    """For means independent of the sample: a site's squared distance from its own is V plus noise."""
+    traces = sample.variances.sum(axis=1)
+    excess = ((sample.coefficients - means) ** 2).sum(axis=(1, 2)) - noise.sum() * traces
+    return Prior(means, float(np.average(excess, weights=1 / traces)))
+
+
+def common(sample: LocalFits, noise: Floats) -> Prior:
+    """One mean for all, so that V is the whole variance between sites."""
+    centre, between = _between_sites(sample, noise)
+    return Prior(np.broadcast_to(centre, sample.coefficients.shape), float(between.sum()))
+
+
+def shrunk(pilot: LocalFits, noise: Floats) -> Prior:
+    """Each site's estimate, moved towards the centre by noise's share of its variance; V is what remains."""
+    centre, between = _between_sites(pilot, noise)
+    between = np.maximum(between, 0)
+    variances = between + pilot.variances[:, :, None] * noise
+    trust = np.where(variances > 0, between / np.where(variances > 0, variances, 1), 0)
+    trust *= (pilot.counts > 0)[:, None, None]
+    remaining = (between * (1 - trust)).sum(axis=(1, 2))
+    return Prior(
+        centre + trust * (pilot.coefficients - centre), float(np.average(remaining, weights=pilot.counts))
+    )
+
+
+def _between_sites(fits: LocalFits, noise: Floats) -> tuple[Floats, Floats]:
+    """Each coefficient's centre and its variance between sites, by DerSimonian and Laird's estimator."""
+    present = fits.counts > 0
+    estimates, precisions = fits.coefficients[present], 1 / fits.variances[present][:, :, None]
+    total = precisions.sum(axis=0)
+    centre = (precisions * estimates).sum(axis=0) / total
+    if len(estimates) < 2:
+        return centre, np.zeros_like(centre)
+    scatter = (precisions * (estimates - centre) ** 2).sum(axis=0)
+    return centre, (scatter - (len(estimates) - 1) * noise) / (total - (precisions**2).sum(axis=0) / total)
