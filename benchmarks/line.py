@@ -37,10 +37,13 @@ def seconds(work):
 
 
 def in_subprocess(call):
-    """What a function of this module prints, or None if it crashes."""
+    """What a function of this module prints, or None if a signal kills it."""
     command = [sys.executable, "-c", f"from benchmarks.line import *; {call}"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return done.stdout.split() if done.returncode == 0 else None
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode < 0:
+        return None
+    done.check_returncode()
+    return done.stdout.split()
 
 
 def wilber(cases):

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.heuristics.baselines import Baseline
+from cpfl_opt.heuristics.outcome import Options, Outcome
+from cpfl_opt.limits import Limit
 
 BUILT_IN = {
     "biscan": (),
@@ -23,13 +25,20 @@ BUILT_IN = {
 BASELINES = ("alone", "together")
 
 
+class Heuristic(Protocol):
+    """A module of `heuristics`, or an object like one."""
+
+    def obstacle(self, game: Any) -> str | None: ...
+
+    def run(self, game: Any, options: Options, limit: Limit) -> Outcome: ...
+
+
 @dataclass(frozen=True)
 class Algorithm:
     """Resolve one once to run it many times. Inside `with`, a user's program stays alive between runs."""
 
     name: str
-    heuristic: Any
-    """Has `obstacle(game)` and `run(game, options, limit)`."""
+    heuristic: Heuristic
     options: tuple[str, ...] = ()
     built_in: bool = False
 
@@ -54,8 +63,7 @@ class Algorithm:
 
     def obstacle(self, game: Any) -> str | None:
         """Why it does not apply to a game."""
-        cause: str | None = self.heuristic.obstacle(game)
-        return cause
+        return self.heuristic.obstacle(game)
 
     def __enter__(self) -> Self:
         if (program := getattr(self.heuristic, "program", None)) is not None:

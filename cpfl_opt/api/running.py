@@ -160,14 +160,13 @@ def read_seed(seed: Any) -> int:
 
 def starts_from_optimum(algorithm: Algorithm, game: Any) -> bool:
     """Whether it needs the optimum as its start, unless it is given another."""
-    return hasattr(algorithm.heuristic, "needs_start") and bool(algorithm.heuristic.needs_start(game))
+    needs_start = getattr(algorithm.heuristic, "needs_start", None)
+    return needs_start is not None and bool(needs_start(game))
 
 
 def _outcome(algorithm: Algorithm, game: Any, options: Options, limit: Limit) -> Outcome:
-    outcome: Outcome
     if options.start is not None or not starts_from_optimum(algorithm, game):
-        outcome = algorithm.heuristic.run(game, options, limit)
-        return outcome
+        return algorithm.heuristic.run(game, options, limit)
     from cpfl_opt.api.solving import solve
 
     best = solve(game, time_limit=limit.within(_SHARE_FOR_OPTIMUM * limit.remaining))

@@ -23,6 +23,8 @@ from cpfl_opt.numerics.kernels import Kernel, inner
 
 _GAP_ERROR = 2.0**-36
 """Relative: distinct shortest decimals differ in their first 17 digits, and residuals hold 28."""
+_TERM_ERROR = slack(1)
+_WHOLE_FLOATS = 2.0**53
 
 
 def obstacle(game: Any) -> str | None:
@@ -41,9 +43,14 @@ def run(game: Any, options: Options, limit: Limit) -> Outcome:
 def _in_floats(line: Line, penalty: Fraction, limit: Limit) -> tuple[Ints, int] | None:
     if line.points.typed or not 1e-100 < penalty < 1e100 or not repays(_compiled_scan, line.size, 4):
         return None
-    cuts = np.empty(line.size + 1, np.int64)
+    cuts, behind = np.empty(line.size + 1, np.int64), np.empty(line.size)
     scan = _compiled_scan.sized(30 * line.size, limit)
-    count, moves, unsure = scan(_gaps(line, limit), float(penalty), slack(1), np.empty(line.size), cuts)
+    count, moves, unsure = scan(_gaps(line, limit), float(penalty), 0.0, behind, cuts)
+    if unsure and (step := line.points.step()):  # short decimals often tie, but are whole in some unit
+        top, bottom = (penalty / step**2).as_integer_ratio()
+        if bottom < _WHOLE_FLOATS:
+            gaps = np.diff(np.rint(line.sorted_floats() * float(1 / step))) * bottom
+            count, moves, unsure = scan(gaps, float(top * bottom), _WHOLE_FLOATS, behind, cuts)
     return None if unsure else (_without_empty(cuts[: count + 1]), moves)
 
 
@@ -52,7 +59,7 @@ def _exactly(line: Line, penalty: Fraction) -> tuple[Ints, int]:
     top, bottom = (penalty * unit**2).as_integer_ratio()
     gaps = [(right - left) * bottom for left, right in pairwise(points)]
     cuts = [0] * (line.size + 1)
-    count, moves, _ = _scan(gaps, top * bottom, 0, [0] * line.size, cuts)
+    count, moves, _ = _scan(gaps, top * bottom, np.inf, [0] * line.size, cuts)
     return _without_empty(np.array(cuts[: count + 1])), moves
 
 
@@ -66,16 +73,19 @@ def _gaps(line: Line, limit: Limit) -> Floats:
 
 
 def _without_empty(cuts: Ints) -> Ints:
-    return cuts[np.concatenate([[True], cuts[1:] > cuts[:-1]])]
+    return cuts[np.flatnonzero(np.diff(cuts, prepend=-1))]
 
 
 @inner
-def _scan(gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: Any) -> tuple[int, int, bool]:
-    """Returns the number of coalitions and of moves, and whether any decision was too close to call."""
-    count, unsure = _grow_favourites(gaps, penalty, rounding, behind, cuts)
+def _scan(gaps: Any, penalty: Any, exact_below: float, behind: Any, cuts: Any) -> tuple[int, int, bool]:
+    """Returns the number of coalitions and of moves, and whether any decision was too close to call.
+
+    Results below `exact_below` are known to be free of rounding.
+    """
+    count, unsure = _grow_favourites(gaps, penalty, exact_below, behind, cuts)
     moves = 0
     for receiver in range(count - 1, 0, -1):
-        taken, close = _take_from_left(gaps, penalty, rounding, behind, cuts, receiver)
+        taken, close = _take_from_left(gaps, penalty, exact_below, behind, cuts, receiver)
         cuts[receiver] -= taken
         moves, unsure = moves + taken, unsure or close
         if taken == 0 or cuts[receiver] == cuts[receiver - 1]:
@@ -87,7 +97,7 @@ _compiled_scan = Kernel(_scan)
 
 
 @inner
-def _grow_favourites(gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: Any) -> tuple[int, bool]:
+def _grow_favourites(gaps: Any, penalty: Any, exact_below: float, behind: Any, cuts: Any) -> tuple[int, bool]:
     """Lines 2 to 6. `behind` gets each agent's summed distances to the members on its left."""
     zero = 0 * penalty
     count, size, unsure = 0, 1, False
@@ -96,7 +106,7 @@ def _grow_favourites(gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: 
     for at in range(1, len(gaps) + 1):
         span, pull = span + gaps[at - 1], pull + size * gaps[at - 1]
         harm, help_ = _welcome(size, anchored, pull, penalty)
-        unsure |= _close(harm, help_, size, rounding)
+        unsure |= _close(harm, help_, size, exact_below)
         if harm <= help_:
             size, anchored = size + 1, anchored + span
         else:
@@ -109,7 +119,7 @@ def _grow_favourites(gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: 
 
 @inner
 def _take_from_left(
-    gaps: Any, penalty: Any, rounding: Any, behind: Any, cuts: Any, receiver: int
+    gaps: Any, penalty: Any, exact_below: float, behind: Any, cuts: Any, receiver: int
 ) -> tuple[int, bool]:
     """Lines 7 to 20: how many agents join from the left. If its rightmost member agrees, all do."""
     first, last = cuts[receiver - 1], cuts[receiver + 1] - 1
@@ -122,7 +132,9 @@ def _take_from_left(
             harm, help_ = _welcome(size, anchored, pull, penalty)
             before = (behind[at] * behind[at] + penalty * home) * (size + 1) * (size + 1)
             after = (pull * pull + penalty * (size + 1)) * home * home
-            unsure |= _close(harm, help_, size, rounding) or _close(before, after, size + home, rounding)
+            unsure |= _close(harm, help_, size, exact_below) or _close(
+                before, after, size + home, exact_below
+            )
             if harm > help_ or after >= before:
                 return cuts[receiver] - 1 - at, unsure
         anchored += span
@@ -139,6 +151,7 @@ def _welcome(size: int, anchored: Any, pull: Any, penalty: Any) -> tuple[Any, An
 
 
 @inner
-def _close(first: Any, second: Any, terms: int, rounding: Any) -> Any:
+def _close(first: Any, second: Any, terms: int, exact_below: float) -> Any:
     """Both are sums and products of non-negative numbers, so their errors are relative."""
-    return rounding > 0 and abs(first - second) <= (_GAP_ERROR + terms * rounding) * (first + second)
+    both = first + second
+    return both >= exact_below and abs(first - second) <= (_GAP_ERROR + terms * _TERM_ERROR) * both

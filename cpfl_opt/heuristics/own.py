@@ -82,7 +82,9 @@ def load_function(text: str) -> Callable[..., Any]:
             spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
         raise InputError(f"{quoted(file)}: loading it raised {_described(error)}") from error
-    functions = {key: entry for key, entry in vars(module).items() if callable(entry)}
+    functions: dict[str, Callable[..., Any]] = {
+        key: entry for key, entry in vars(module).items() if callable(entry)
+    }
     if name not in functions:
         raise InputError(f"{quoted(file)}: {unknown('function', name, functions)}")
     return functions[name]

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -92,7 +93,10 @@ class _Process:
     def end(self) -> None:
         """With whatever it started, which shares its process group."""
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
+            if sys.platform == "win32":
+                self._child.kill()
+            else:
+                os.killpg(self._child.pid, signal.SIGKILL)
         with suppress(BrokenPipeError), self._complaints, self._child:
             pass
 

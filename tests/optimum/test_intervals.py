@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import cpfl_opt as cp
+from cpfl_opt.errors import Stopped
 from cpfl_opt.games.hedonic import line_sums
+from cpfl_opt.games.hedonic.line import Line
 from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.intervals import rounded, search
 from tests.brute_force import Reference
@@ -134,6 +136,17 @@ def test_a_stopped_search_gives_a_partition_and_a_bound(count):
     assert_certified(found)
 
 
+def test_a_stop_while_closing_the_gap_keeps_the_rounded_result(monkeypatch):
+    def stop(*details):
+        raise Stopped("interrupted")
+
+    force_kernels(monkeypatch)
+    monkeypatch.setattr(search.exact, "cheapest", stop)
+    found = cp.solve(cp.Hedonic(np.arange(61) / 10, sampling_variance=0.01), gap=0)
+    assert found.status == "feasible" and 0 < found.gap < 1e-15
+    assert_certified(found)
+
+
 @pytest.mark.parametrize(
     ("game", "options", "cause"),
     [
@@ -147,6 +160,15 @@ def test_a_stopped_search_gives_a_partition_and_a_bound(count):
 def test_declines_where_intervals_may_not_be_optimal(game, options, cause):
     with pytest.raises(cp.InputError, match=cause):
         cp.solve(game, method="intervals", **options)
+
+
+def test_the_order_is_stable_and_exact():
+    rng = np.random.default_rng(4)
+    for means in (rng.normal(size=5000).round(2), np.append(1 + rng.integers(0, 999, 5000) * 2e-16, -0.0)):
+        game = cp.Hedonic(means, sampling_variance=1)
+        line = Line(game.exact_means, game.exact_samples)
+        assert np.array_equal(line.order, np.argsort(means, kind="stable"))
+        assert np.array_equal(line.sorted_floats(), np.sort(means))
 
 
 def test_plain_cuts():

@@ -15,6 +15,7 @@ from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.decimals import Decimals
 
 _FEW_TO_SORT = 2000
+_MOST_KEPT = 1 << 21
 
 
 def why_no_line(game: object) -> str | None:
@@ -48,8 +49,10 @@ class Line:
     def __init__(self, points: Decimals, weights: Decimals) -> None:
         """`points` is a column."""
         self.points, self.weights, self.size = points, weights, len(points)
-        self.order = _ascending(points)
+        order, floats = _ascending(points)
+        self.order = order
         """The agent at each place, or None if they are in order as given."""
+        self._sorted = floats if self.size <= _MOST_KEPT else None
 
     @cached_property
     def integers(self) -> tuple[list[int], int, list[int], int]:
@@ -65,6 +68,8 @@ class Line:
         return np.flatnonzero(np.concatenate([[True], points[1:] != points[:-1], [True]]))
 
     def sorted_floats(self) -> Floats:
+        if self._sorted is not None:
+            return self._sorted
         column = self.points.floats[:, 0]
         return column if self.order is None else column[self.order]
 
@@ -78,24 +83,25 @@ class Line:
         return Partition.from_runs(names, self.order, cuts)
 
 
-def _ascending(points: Decimals) -> Ints | None:
+def _ascending(points: Decimals) -> tuple[Ints | None, Floats | None]:
+    """The order and, if they come as a by-product, the sorted floats."""
     column = points.floats[:, 0]
     if points.typed:
-        return np.argsort(points.integers()[0][:, 0], kind="stable")
-    if _ascends(column):
-        return None
+        return np.argsort(points.integers()[0][:, 0], kind="stable"), None
+    if (column[1:] >= column[:-1]).all():
+        return None, column
     if len(column) < _FEW_TO_SORT:
-        return np.argsort(column, kind="stable")
+        return np.argsort(column, kind="stable"), None
     # Sorting keys that end in their position is several times faster, and leaves little to put right.
     mask = (1 << len(column).bit_length()) - 1
-    order = (column - column.min()).view(np.int64)
+    order: Ints = (column - column.min()).view(np.int64)
     order &= np.iinfo(np.int64).max ^ mask
     order |= np.arange(len(column))
     order.sort()
     order &= mask
-    nearly = column[order]
-    return order if _ascends(nearly) else order[np.argsort(nearly, kind="stable")]
-
-
-def _ascends(column: Floats) -> bool:
-    return bool((column[1:] >= column[:-1]).all())
+    floats = column[order]
+    if (floats[1:] < floats[:-1]).any():
+        repair = np.argsort(floats, kind="stable")
+        moved = np.flatnonzero(repair != np.arange(len(repair)))
+        order[moved], floats[moved] = order[repair[moved]], floats[repair[moved]]
+    return order, floats

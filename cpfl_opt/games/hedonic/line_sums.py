@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 from inspect import isfunction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def _weighted_scatter(
         terms += _removed(sums[inside], prior * x_unit**2, n_unit * x_unit**2)
     for sums in straddling.values():
         terms += _removed(sums[None], prior, 1)
-    return Fraction(total(terms))
+    return cast(Fraction, total(terms))
 
 
 def _removed(sums: Any, prior: Fraction, unit: int) -> list[Fraction]:
@@ -104,12 +104,12 @@ def _plain_scatter(column: Any, order: Ints | None, cuts: Ints, limit: Limit | N
     for size, at, limbs in zip(sizes.tolist(), columns, squares[sizes, columns, :6].tolist(), strict=True):
         by_size[size] += sum(limb << _LIMB * k for k, limb in enumerate(limbs)) * scales[at] ** 2
     starts = np.flatnonzero(np.diff(found[:, 0], prepend=-1))
-    moments = np.add.reduceat(found[:, 2].astype(object) * scales[found[:, 1]], starts) if len(found) else []
+    moments = np.add.reduceat(found[:, 2].astype(object) * scales[found[:, 1]], starts)
     owners = found[starts, 0]
     for size, moment in zip((cuts[owners + 1] - cuts[owners]).tolist(), moments, strict=True):
         by_size[size] += moment * moment
     terms = (Fraction(-top, size) if size else Fraction(top) for size, top in by_size.items())
-    return Fraction(total(terms)) / 100**most
+    return cast(Fraction, total(terms)) / Fraction(100) ** most
 
 
 @Kernel

@@ -32,7 +32,7 @@ def optimise(finding: Finding, limit: Limit) -> None:
     if finding.problem.start is not None:
         finding.offer(finding.problem.start)
     try:
-        for exactly in [False, True] if finding.problem.gap else [True]:
+        for exactly in (False, True):
             if not finding.settled:
                 search.run(limit, exactly)
     except Stopped:
@@ -66,7 +66,7 @@ class _Search:
         """Intervals of equal size, and the bound of no scatter at all."""
         count = self.count or self.line.size
         self._offer(Split(self.line, np.arange(count + 1) * self.line.size // count))
-        self._bound(self._worth(0, self.count or 1), Fraction(0))
+        self._bound(self._worth(0, 1 if self.count is None and self.penalty > 0 else count), Fraction(0))
 
     def _worth(self, scatter: Fraction | int, count: int) -> Fraction:
         return -(self.constant + self.penalty * count + scatter)
