@@ -1,4 +1,4 @@
-"""Times `check` at size: python -m benchmarks.check [moves] [blocking] [silo] [--verify]."""
+"""Times `check` at size: python -m benchmarks.check [moves] [blocking] [silo] [--verify] [--baselines]."""
 
 import argparse
 import time
@@ -7,6 +7,7 @@ import numpy as np
 
 import cpfl_opt as cp
 from benchmarks.inputs import cloud, consortium
+from cpfl_opt.games.grid import membership
 from cpfl_opt.stability.concepts import BLOCKING, SINGLE_MOVES
 from cpfl_opt.stability.dynamics import next_move
 
@@ -63,10 +64,12 @@ def blocking(seed):
         yield f"{agents}, one coalition", game, np.zeros(agents, dtype=int)
         labels = clustered(game, round(agents**0.5))
         yield f"{agents}, k-means", game, labels
-        yield f"{agents}, after 40 break-aways", game, settled(game, labels, "core", 40)
-        yield f"{agents}, after 600 break-aways", game, settled(game, labels, "core", 600)
-        wide = cloud(agents, seed, 6000, 0.1)
-        yield f"{agents}, S = 6000, after 200", wide, settled(wide, clustered(wide, 3), "core", 200)
+        yield f"{agents}, settled", game, settled(game, labels, "core", 600)
+        for noise, count in ((600, 7), (6000, 3)):
+            wide = cloud(agents, seed, noise, 0.1)
+            labels = clustered(wide, count)
+            yield f"{agents}, S = {noise}, k-means", wide, labels
+            yield f"{agents}, S = {noise}, 8 break-aways on", wide, settled(wide, labels, "core", 8)
 
 
 def silo(seed, agents=100):
@@ -80,6 +83,26 @@ def silo(seed, agents=100):
             yield f"{label}, settled", game, settled(game, np.arange(agents), "core", 2000)
 
 
+def baselines(seed):
+    """What plain NumPy does, in floats and without a proof, on two stable partitions."""
+    game, sample = cloud(100_000, seed, 0.1, 0.1), 200
+    means, samples, started = game.means, game.samples, time.perf_counter()
+    for mean, own in zip(means[:sample], samples[:sample], strict=True):
+        count = samples + own
+        errors = (samples / count) ** 2 * ((means[:, 0] - mean[0]) ** 2 + (means[:, 1] - mean[1]) ** 2 + 0.2)
+        np.count_nonzero(errors + 0.1 / count < 0.1 / own)
+    yield (
+        f"all pairs of 100,000, scaled up from {sample} movers",
+        game,
+        "nash",
+        (time.perf_counter() - started) * game.size / sample,
+    )
+    game, started = cloud(22, seed, 0.1, 0.1), time.perf_counter()
+    for start in range(1, 1 << game.size, 4096):
+        game.utility_bounds(membership(np.arange(start, min(start + 4096, 1 << game.size)), game.size))
+    yield "all coalitions of 22", game, "core", time.perf_counter() - started
+
+
 FAMILIES = {"moves": (moves, SINGLE_MOVES), "blocking": (blocking, BLOCKING), "silo": (silo, BLOCKING)}
 
 
@@ -89,11 +112,12 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--verify", action="store_true")
     parser.add_argument("--time-limit", type=float, default=20)
+    parser.add_argument("--baselines", action="store_true")
     arguments = parser.parse_args()
     for family in arguments.families:
         inputs, concepts = FAMILIES[family]
         for name, game, partition in inputs(arguments.seed):
-            cells, started = [], time.perf_counter()
+            cells = []
             for concept in concepts:
                 started = time.perf_counter()
                 result = cp.check(game, partition, concept, time_limit=arguments.time_limit)
@@ -103,6 +127,11 @@ def main():
                 valid = cp.verify(certificate, time_limit=3 * arguments.time_limit).valid
                 cells.append(f"verify {valid} {time.perf_counter() - started:5.2f} s")
             print(f"{name:42}", " | ".join(cells), flush=True)
+    for name, game, concept, theirs in baselines(arguments.seed) if arguments.baselines else ():
+        started = time.perf_counter()
+        assert cp.check(game, np.arange(game.size), concept).holds
+        ours = time.perf_counter() - started
+        print(f"{concept}: {name} {theirs:.1f} s, check {ours:.3f} s, ratio {theirs / ours:.0f}")
 
 
 if __name__ == "__main__":

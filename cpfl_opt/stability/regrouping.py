@@ -15,6 +15,7 @@ from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import mask_of, members_of
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
+from cpfl_opt.games.silo.regrouping import RegroupingScreen
 from cpfl_opt.games.subgames import subgame
 from cpfl_opt.limits import Limit
 from cpfl_opt.stability.blocking import Demand, Search
@@ -114,7 +115,11 @@ class Regrouping:
             except Stopped as cause:
                 self._limit.check()
                 unfinished = cause
-        if many and self._concept == "dhp-pareto":
+        if many and isinstance(self._game, Pooled):
+            labels, pareto = self._standing.partition.labels, self._concept == "dhp-pareto"
+            for firsts in RegroupingScreen(self._game, homes, pareto, self._limit).unions():
+                yield from self._union(tuple(sorted(labels[firsts].tolist())))
+        elif many and self._concept == "dhp-pareto":
             for union in self._search.meeting(Demand("one"), tuple(range(self._game.size)), homes):
                 yield Witness(self._standing, self._concept, (union,))
         else:

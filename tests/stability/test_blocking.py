@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cpfl_opt as cp
+from benchmarks.check import clustered
 from benchmarks.inputs import cloud, consortium
 from cpfl_opt.checker import stability as checker
 from cpfl_opt.checker.certificate import read_game
@@ -116,3 +117,13 @@ def test_identical_agents_do_not_multiply_the_search():
     result = cp.check(game, np.arange(80) // 4, [*SINGLE_MOVES, *BLOCKING, "perfect"])
     assert result.holds
     assert cp.verify(result.certificate()).valid
+
+
+@pytest.mark.parametrize(("seed", "noise", "count"), [(1, 600, 6), (2, 600, 6)])
+def test_large_coalitions_that_barely_block_are_found(seed, noise, count):
+    game = cloud(200, seed, noise, 0.1)
+    partition = game.partition(clustered(game, count))
+    for _ in range(4):
+        result = cp.check(game, partition, "core")
+        assert cp.verify(result.certificate()).valid
+        partition = next_move(game, partition, "core") or partition

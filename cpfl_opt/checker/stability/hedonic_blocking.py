@@ -96,8 +96,7 @@ class Search:
                 nodes.high[:, axis] = np.fmin(
                     nodes.high[:, axis], _largest_mean(nodes, points[:, -1], points[:, axis]) + pad
                 )
-        alive: Bools = (nodes.low <= nodes.high).all(axis=1)
-        return alive
+        return np.asarray((nodes.low <= nodes.high).all(axis=1))
 
     def _out_of_reach(self, nodes: Nodes) -> Bools:
         """Where the box lies beyond every centroid in a slanting direction. Any direction is sound."""
@@ -203,7 +202,8 @@ def _farthest_mean(
         shares = np.empty_like(taken)
         np.put_along_axis(shares, order, taken, axis=1)
         means.append((shares + fixed) @ places / (shares + fixed).sum(axis=1, keepdims=True))
-    return np.where((way * (means[0] - means[1])).sum(axis=1, keepdims=True) > 0, *means)
+    whole, filled = means
+    return np.where((way * (whole - filled)).sum(axis=1, keepdims=True) > 0, whole, filled)
 
 
 def _largest_mean(nodes: Nodes, weights: Floats, places: Floats) -> Floats:
