@@ -96,12 +96,12 @@ def _ascending(points: Decimals) -> tuple[Ints | None, Floats | None]:
     mask = (1 << len(column).bit_length()) - 1
     order: Ints = (column - column.min()).view(np.int64)
     order &= np.iinfo(np.int64).max ^ mask
-    order |= np.arange(len(column))
+    order |= np.arange(len(column), dtype=np.int32)
     order.sort()
     order &= mask
     floats = column[order]
     if (floats[1:] < floats[:-1]).any():
         repair = np.argsort(floats, kind="stable")
-        moved = np.flatnonzero(repair != np.arange(len(repair)))
+        moved = np.flatnonzero(repair != np.arange(len(repair), dtype=np.int32))
         order[moved], floats[moved] = order[repair[moved]], floats[repair[moved]]
     return order, floats
