@@ -3,7 +3,16 @@
 import numpy as np
 
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.pricing import Coalitions, Estimate, Pricer, Prices, Rules, as_rows, fingerprints, sizes_of
+from cpfl_opt.games.pricing import (
+    Coalitions,
+    Estimate,
+    Pricer,
+    Prices,
+    Rules,
+    as_rows,
+    fingerprints,
+    sizes_of,
+)
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints, slack
 
@@ -53,7 +62,9 @@ class ListedPricer(Pricer):
 
     def estimate(self, labels: Ints | None, limit: Limit) -> Estimate:
         prices = self.plain_prices()[0]
-        return Estimate(prices, np.full(len(prices.agents), float(np.abs(prices.agents).max()) * any(self._worths) or 1.0))
+        return Estimate(
+            prices, np.full(len(prices.agents), float(np.abs(prices.agents).max()) * any(self._worths) or 1.0)
+        )
 
     def worthless(self) -> "ListedPricer":
         return ListedPricer(self._coalitions, 0 * self._worths)

@@ -35,7 +35,9 @@ def compressed(starts: Ints, members: Ints, agents: int) -> Coalitions:
 def labelled(labels: Ints) -> Coalitions:
     """A row for each label that occurs."""
     sizes = np.bincount(labels)
-    return compressed(np.append(0, np.cumsum(sizes[sizes > 0])), np.argsort(labels, kind="stable"), len(labels))
+    return compressed(
+        np.append(0, np.cumsum(sizes[sizes > 0])), np.argsort(labels, kind="stable"), len(labels)
+    )
 
 
 def as_members(coalitions: Coalitions) -> list[Members]:
@@ -49,13 +51,14 @@ def stacked(parts: Sequence[Coalitions], agents: int) -> Coalitions:
 
 
 def sizes_of(coalitions: Coalitions) -> Ints:
-    return np.diff(coalitions.indptr).astype(np.int64)
+    return np.asarray(np.diff(coalitions.indptr), dtype=np.int64)
 
 
 def fingerprints(coalitions: Coalitions) -> Ints:
     """Equal for equal coalitions, and almost never otherwise. They steer a search, and prove nothing."""
     marks = np.random.default_rng(0).integers(1 << 62, size=coalitions.shape[1])
-    return np.diff(np.append(0, np.cumsum(marks[coalitions.indices]))[coalitions.indptr])
+    running = np.append(0, np.cumsum(marks[coalitions.indices]))
+    return np.asarray(np.diff(running[coalitions.indptr]))
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,9 @@ class Prices:
     def paid(self, coalitions: Coalitions) -> Floats:
         sizes = sizes_of(coalitions)
         paid: Floats = coalitions @ self.agents
-        return sum((price * (sizes >= size) for size, price in self.counts.items()), paid)
+        for size, price in self.counts.items():
+            paid += price * (sizes >= size)
+        return paid
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,9 @@ class LinearProgram:
     def best_whole(self, limit: Limit) -> Floats | None:
         """The best whole levels that HiGHS finds within the limit, which must be short."""
         count = self._highs.getNumCol()
-        self._require(self._highs.changeColsIntegrality(count, np.arange(count), np.ones(count, np.uint8)), "integers")
+        self._require(
+            self._highs.changeColsIntegrality(count, np.arange(count), np.ones(count, np.uint8)), "integers"
+        )
         self.set_options(presolve="on", mip_rel_gap=1e-7, time_limit=limit.remaining)
         self._highs.run()
         found = self._highs.getSolution()

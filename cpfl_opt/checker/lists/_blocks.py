@@ -58,7 +58,7 @@ class Blocks:
             return np.ones(len(inside), dtype=np.bool_)
         opposed = self.opposed(inside)
         free &= ~opposed
-        return ~(inside & opposed).any(axis=1)
+        return np.asarray(~(inside & opposed).any(axis=1))
 
     def coalitions(self, inside: Bools) -> Iterator[Members]:
         for row in inside[inside.any(axis=1)]:

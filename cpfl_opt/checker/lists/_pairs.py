@@ -1,7 +1,7 @@
 """List a hedonic game's coalitions on pairwise distances D alone.
 
-N times (reduced cost - threshold) is at least the sum of n (constant + base - y) over a coalition's blocks, and
-of n n' D + n base' + n' base over its pairs of blocks. A node has blocks that are inside, free or out.
+N times (reduced cost - threshold) is at least the sum of n (constant + base - y) over a coalition's blocks,
+and of n n' D + n base' + n' base over its pairs of blocks. A node has blocks that are inside, free or out.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,10 @@ def _terms(points: Points, work: Work) -> tuple[Floats, Floats]:
     """Each datum is shaded by all that rounding can add to a sum that it enters."""
     n, error = points.weights, points.error
     work.hold(len(n) ** 2, "distances", 1 << 25)
-    constant, bases = points.constant - error * abs(points.constant), points.bases - error * np.abs(points.bases)
+    constant, bases = (
+        points.constant - error * abs(points.constant),
+        points.bases - error * np.abs(points.bases),
+    )
     distances = np.array([((points.points - point) ** 2).sum(axis=1) for point in work.each(points.points)])
     pairs = np.outer(n, n) * (distances * (1 - error)) + (np.outer(n, bases) + np.outer(bases, n))
     np.fill_diagonal(pairs, 0)
@@ -54,8 +57,9 @@ def _bound(
 ) -> tuple[Floats, Floats]:
     """A floor for each node, and charges: a coalition exceeds the floor by each that it pays or forgoes.
 
-    Of pairs of free blocks, a positive one is dropped, and a negative one is at least its two parts charged to
-    the two blocks. They start with half each. Then a block with a positive charge takes over from needy ones.
+    Of pairs of free blocks, a positive one is dropped, and a negative one is at least its two parts charged
+    to the two blocks. They start with half each. Then a block with a positive charge takes over from needy
+    ones.
     """
     towards = inside @ pairs
     linear, hopes = singles + towards, free @ gains

@@ -1,6 +1,7 @@
 """A hedonic game's reduced costs in floats, from below.
 
-A coalition of blocks with weights n, points x and own terms y has a reduced cost, less the threshold, of at least
+A coalition of blocks with weights n, points x and own terms y has a reduced cost, less the threshold, of at
+least
 
     constant + sum(base) + sum(n |x - c|^2) - r,
 
@@ -50,7 +51,7 @@ class Points:
         # centroid is off by its members' rounding, and that counts once between blocks and once within.
         drifts = summed(n * (x * x).sum(axis=1)) * (4 * (sizes + 2) * ROUNDOFF) ** 2
         scale = float(np.abs(prices).sum()) + float(game.noise) + UNDERFLOW
-        h = min(0.5, self.error + float(np.sqrt(drifts.sum()) / np.sqrt(scale)))
+        h = min(0.01, self.error + float(np.sqrt(drifts.sum()) / np.sqrt(scale)))
         self.points = centroids * np.sqrt(1 - 2 * h)
         self.owns = prior * (summed(n * n) / self.weights) * (1 + self.error)
         self.bases = summed(prices - self.error * np.abs(prices)) - 2 * drifts / h
@@ -70,5 +71,7 @@ def _centred(game: Hedonic) -> Floats:
     """Each coordinate less its median, exactly, and then rounded. Constant coordinates are left out."""
     _, _, means, unit = game.whole
     order = np.argsort(game.means.floats.reshape(means.shape), axis=0)
-    centred = np.array((means - means[order[game.size // 2], np.arange(game.dimension)]) / unit, dtype=np.float64)
+    centred = np.array(
+        (means - means[order[game.size // 2], np.arange(game.dimension)]) / unit, dtype=np.float64
+    )
     return np.asarray(centred[:, centred.any(axis=0)])

@@ -1,8 +1,8 @@
 """List a silo game's coalitions size by size, whatever its bills.
 
 The gain is concave in the samples, so each tangent of it makes a reduced cost at least a sum over members.
-An agent can pay its bill only if the members' stakes add up to its need, so any multiple of (need - stakes) may
-be added to that sum. For each such line, a table holds the least that so many later members can add.
+An agent can pay its bill only if the members' stakes add up to its need, so any multiple of (need - stakes)
+may be added to that sum. For each such line, a table holds the least that so many later members can add.
 """
 
 from collections.abc import Iterator
@@ -45,11 +45,15 @@ class _Size:
         prices = np.array([float(price) for price in pricing.prices])
         prices -= self._error * np.abs(prices)
         self._prices, self._samples, self._stakes = (
-            np.array([values[group].sum() for group in members]) for values in (prices, game.samples.floats, stakes)
+            np.array([values[group].sum() for group in members])
+            for values in (prices, game.samples.floats, stakes)
         )
         weight, charge = (term * pricing.direction for term in game.terms(size))
         constant = min(pricing.size_prices[size] + charge - threshold, Fraction(10**300))
-        self._weight, self._constant = float(weight) * (1 + self._error), float(max(constant, Fraction(-(10**300))))
+        self._weight, self._constant = (
+            float(weight) * (1 + self._error),
+            float(max(constant, Fraction(-(10**300)))),
+        )
         self._constant -= self._error * abs(self._constant) + UNDERFLOW
         if constant < -(10**300) or np.abs(prices).max() > 1e280:
             game.work.hold(1, "numbers beyond 1e280", 0)
@@ -60,8 +64,17 @@ class _Size:
             return
         intercepts, multiples, costs = self._lines()
         rest, places = self._least_sums(costs), np.arange(len(self._order))
-        stack = Stack(self._game.work, (1 << 21) // (len(self._blocks) * max(len(multiples), len(self._blocks))))
-        stack.push((np.zeros((1, len(self._blocks)), dtype=np.bool_), np.full(1, -1), np.full(1, self._size), intercepts[None]))
+        stack = Stack(
+            self._game.work, (1 << 21) // (len(self._blocks) * max(len(multiples), len(self._blocks)))
+        )
+        stack.push(
+            (
+                np.zeros((1, len(self._blocks)), dtype=np.bool_),
+                np.full(1, -1),
+                np.full(1, self._size),
+                intercepts[None],
+            )
+        )
         for inside, last, missing, sums in stack:
             allowed = (places > last[:, None]) & (self._sizes <= missing[:, None])
             rows, picks = np.nonzero(allowed & ~self._blocks.opposed(inside)[:, self._order])
@@ -77,13 +90,21 @@ class _Size:
             stack.push(tuple(array[missing > 0] for array in (inside, picks, missing, sums)))
 
     def _lines(self) -> tuple[Floats, Floats, Floats]:
-        """Each line's intercept and multiple, and what each block adds on it. The last is the budget alone."""
+        """Each line's intercept and multiple, and what blocks add on it. The last is the budget alone."""
         game, size, error = self._game, self._size, self._error
         points = np.geomspace(self._eligible[:size].sum(), self._eligible[-size:].sum(), _TANGENTS)
-        slopes = self._weight * float(game.theta * game.rate) / (1 + float(game.rate) * points * (game.satisfaction == "log"))
-        intercepts = self._constant - self._weight * game.estimate_gains(points) + slopes * points * (1 - error)
+        slopes = (
+            self._weight
+            * float(game.theta * game.rate)
+            / (1 + float(game.rate) * points * (game.satisfaction == "log"))
+        )
+        intercepts = (
+            self._constant - self._weight * game.estimate_gains(points) + slopes * points * (1 - error)
+        )
         costs = self._prices[:, None] - np.outer(self._samples, slopes * (1 + error))
-        scale = np.ptp(self._prices / self._sizes) / (np.ptp(self._stakes / self._sizes) + 1e-3 * self._stakes.min())
+        scale = np.ptp(self._prices / self._sizes) / (
+            np.ptp(self._stakes / self._sizes) + 1e-3 * self._stakes.min()
+        )
         scaled = np.array(_MULTIPLES[: None if self._needs.any() else 1]) * min(scale, 1e150)
         multiples = np.append(np.repeat(scaled, _TANGENTS), 1.0)
         costs = np.column_stack([*[costs] * len(scaled), np.zeros(len(costs))])

@@ -1,7 +1,8 @@
 """List a hedonic game's coalitions by branching on boxes for their centroid c and for r = V Q / N.
 
-A node stands for the coalitions that hold its `inside` blocks, some of its `free` ones and no others, and whose
-means (c, r) lie in its box. Only `_contract` and `_bound` discard any; how a node is split needs no trust.
+A node stands for the coalitions that hold its `inside` blocks, some of its `free` ones and no others, and
+whose means (c, r) lie in its box. Only `_contract` and `_bound` discard any; how a node is split needs no
+trust.
 """
 
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ def _expand(points: Points, features: Floats, blocks: Blocks, nodes: Nodes) -> t
 def _contract(
     points: Points, features: Floats, weights: Floats, inside: Bools, free: Bools, low: Floats, high: Floats
 ) -> None:
-    """A mean lies among its terms, and sum n (y - end) / N says how far beyond an end of the box it must be."""
+    """A mean lies among its terms, and sum n (y - end) / N bounds its distance from an end of the box."""
     present = inside | free
     held, optional = inside * weights, free * weights
     mass = present @ weights
@@ -91,8 +92,9 @@ def _bound(
     """A floor under the reduced costs, less the threshold.
 
     As sum n (r - y) = 0, a block may be said to add a = base + n |x - c|^2 + multiplier n (r - y), for any
-    multiplier of at least 0. A free block adds at least min(0, a), and that is at least its secant over the range
-    of a. The sum is then a quadratic in c and linear in r, whose least value over the box has a closed form.
+    multiplier of at least 0. A free block adds at least min(0, a), and that is at least its secant over the
+    range of a. The sum is then a quadratic in c and linear in r, whose least value over the box has a closed
+    form.
     """
     n, owns, bases = points.weights[used], points.owns[used], points.bases[used]
     middle = (low + high) / 2
@@ -121,28 +123,39 @@ def _bound(
     return Relaxed(np.where(np.isfinite(floor), floor, -np.inf), lows, highs, shares)
 
 
-def _split(points: Points, blocks: Blocks, used: Ints, nodes: Nodes, relaxed: Relaxed, again: Bools) -> list[Nodes]:
+def _split(
+    points: Points, blocks: Blocks, used: Ints, nodes: Nodes, relaxed: Relaxed, again: Bools
+) -> list[Nodes]:
     """Halve the box or branch on a block, whichever wins back more. Some nodes are just bounded again."""
     inside, free, low, high, multipliers = nodes
     n, rows, axes = points.weights[used], np.arange(len(low)), low.shape[1]
     shares, widths, margin = relaxed.shares * free[:, used], high - low, -relaxed.floor
     losses, mass = shares * np.maximum(relaxed.highs, 0), relaxed.shares @ n
     tilt = np.abs(multipliers * mass - 1) * widths[:, -1] / 2
-    loss, own_loss = losses.sum(axis=1) + tilt, tilt + multipliers * (shares * (1 - shares) @ n) * widths[:, -1]
+    loss, own_loss = (
+        losses.sum(axis=1) + tilt,
+        tilt + multipliers * (shares * (1 - shares) @ n) * widths[:, -1],
+    )
     losses += _clashes(blocks, used, -shares * relaxed.lows)
     axis = np.full(len(low), axes - 1)
     if axes > 1:
         axis = np.where(own_loss * axes < loss, widths[:, :-1].argmax(axis=1), axis)
     middle = (low[rows, axis] + high[rows, axis]) / 2
     on_worst = losses.max(axis=1, initial=0) * axes > np.maximum(loss, margin / 4)
-    on_box = ~again & ~on_worst & (3 * loss > margin) & (low[rows, axis] < middle) & (middle < high[rows, axis])
+    on_box = (
+        ~again & ~on_worst & (3 * loss > margin) & (low[rows, axis] < middle) & (middle < high[rows, axis])
+    )
     scores = np.where(free[:, used], np.where(on_worst[:, None], losses, n), -1)
     nodes = inside, free, low, high, _multipliers(points, used, nodes, relaxed.shares)
     halves = tuple(np.repeat(array[on_box], 2, axis=0) for array in nodes)
     firsts = 2 * np.arange(np.count_nonzero(on_box))
     halves[3][firsts, axis[on_box]] = halves[2][firsts + 1, axis[on_box]] = middle[on_box]
     on_block = ~again & ~on_box
-    return [halves, branch(select(nodes, on_block), used[scores.argmax(axis=1)][on_block]), select(nodes, again)]
+    return [
+        halves,
+        branch(select(nodes, on_block), used[scores.argmax(axis=1)][on_block]),
+        select(nodes, again),
+    ]
 
 
 def _clashes(blocks: Blocks, used: Ints, gains: Floats) -> "Floats | float":
@@ -151,7 +164,9 @@ def _clashes(blocks: Blocks, used: Ints, gains: Floats) -> "Floats | float":
         return 0.0
     _, columns, rivals = np.intersect1d(used, blocks.rivals, return_indices=True)
     clashes = np.zeros_like(gains)
-    clashes[:, columns] = np.minimum(gains[:, columns], gains[:, columns] @ blocks.conflicts[np.ix_(rivals, rivals)])
+    clashes[:, columns] = np.minimum(
+        gains[:, columns], gains[:, columns] @ blocks.conflicts[np.ix_(rivals, rivals)]
+    )
     return clashes
 
 
@@ -163,7 +178,7 @@ def _multipliers(points: Points, used: Ints, nodes: Nodes, shares: Floats) -> Fl
     larger, smaller = np.minimum(1.5 * np.maximum(old, 1 / mass), 4 / mass), np.minimum(old, 1 / mass) / 1.5
     new = np.where(own < low[:, -1], larger, np.where(own > high[:, -1], smaller, 1 / mass))
     new = np.fmin(np.where(mass > 0, new, old / 2), 4 / points.weights.min())
-    return np.where(low[:, -1] < high[:, -1], new, old)
+    return np.asarray(np.where(low[:, -1] < high[:, -1], new, old))
 
 
 def _dots(left: Floats, right: Floats) -> Floats:

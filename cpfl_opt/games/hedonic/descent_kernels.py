@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cpfl_opt.games.hedonic.pricing_kernels import Blocks
-from cpfl_opt.numerics.arrays import Floats, Ints
+from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 from cpfl_opt.numerics.kernels import Kernel, inner
 
 _MOST_PASSES = 60
@@ -61,12 +61,17 @@ def _flip(blocks: Blocks, block: int, held: Ints, rivals: Ints, mean: Floats, ma
 
 
 @Kernel
-def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Ints) -> None:
+def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Bools) -> None:
     """From each seed, flip blocks while that lowers the reduced cost. A lone seed first gathers its ball.
 
     `found` gets two rows a seed: the coalition after the first pass, and at the end.
     """
-    weights, features, bases, last = blocks.weights, blocks.features, blocks.bases, blocks.features.shape[1] - 1
+    weights, features, bases, last = (
+        blocks.weights,
+        blocks.features,
+        blocks.bases,
+        blocks.features.shape[1] - 1,
+    )
     held, rivals = np.zeros(len(weights), dtype=np.int64), np.zeros(len(weights), dtype=np.int64)
     for seed in range(len(starts) - 1):
         held[:], rivals[:] = 0, 0
@@ -210,7 +215,9 @@ def _open(blocks: Blocks, clusters: Clusters, centre: int) -> None:
         empty += 1
     for step in range(len(labels)):
         block = (centre + step) % len(labels)
-        nearer = _distance(features, block, features, centre) < _distance(features, block, means, labels[block])
+        nearer = _distance(features, block, features, centre) < _distance(
+            features, block, means, labels[block]
+        )
         if sizes[labels[block]] > 1 and (nearer or sizes[empty] == 0):
             _move(blocks, clusters, block, empty, 0)
 

@@ -29,10 +29,15 @@ class LocalSearch:
 
     def partitions(self, start: Ints | None, effort: float, limit: Limit) -> Iterator[Ints]:
         """Open, close and move clusters at random, until that has failed for a while."""
-        labels = self._seeded(limit) if start is None else start[self._groups.indices[self._groups.indptr[:-1]]]
+        labels = (
+            self._seeded(limit) if start is None else start[self._groups.indices[self._groups.indptr[:-1]]]
+        )
         yield self._of_agents(labels)
         least, failures = np.inf, 0
-        while failures < effort * _TRIALS_A_CLUSTER * (clusters := int(labels.max()) + 1) * (clusters < len(labels)) + 1:
+        while (
+            failures
+            < effort * _TRIALS_A_CLUSTER * (clusters := int(labels.max()) + 1) * (clusters < len(labels)) + 1
+        ):
             steps = 30 * self._blocks.features.size
             trials = int(min(_STEPS_A_CALL / steps + 1, 10 * effort * clusters, len(labels)))
             cost = self._improve(labels, trials, limit)
@@ -44,7 +49,8 @@ class LocalSearch:
     def completed(self, coalitions: Coalitions, limit: Limit) -> Ints:
         """Take the coalitions that are mostly new, in order. Other blocks go to the nearest centroid."""
         held = (coalitions @ self._groups.T).tocsr()
-        labels, taken = np.full(len(self._blocks.weights), -1), []
+        labels = np.full(len(self._blocks.weights), -1)
+        taken: list[int] = []
         for row in range(held.shape[0]):
             blocks = held.indices[held.indptr[row] : held.indptr[row + 1]]
             new = blocks[labels[blocks] < 0]
@@ -63,7 +69,9 @@ class LocalSearch:
         limit.check()
         steps = (30 * trials + 3 * int(labels.max())) * self._blocks.features.size
         draws = self._random.random((trials, 3))
-        return improve_partition.sized(10 * steps, limit)(self._blocks, labels, self._count, self._penalty, draws)
+        return improve_partition.sized(10 * steps, limit)(
+            self._blocks, labels, self._count, self._penalty, draws
+        )
 
     def _seeded(self, limit: Limit) -> Ints:
         """As in k-means++: a new centre is drawn in proportion to the error that a block has."""
@@ -73,7 +81,7 @@ class LocalSearch:
         odds = weights
         for label in range(self._count or len(weights)):
             limit.check()
-            odds = odds if odds.any() else unused * 1.0
+            odds = odds if odds.any() else unused.astype(np.float64)
             centre = self._random.choice(len(odds), p=odds / odds.sum())
             new = weights * ((points - points[centre]) ** 2).sum(axis=1)
             unused[centre], labels[centre] = False, label
@@ -109,4 +117,6 @@ def implied_prices(points: Points, labels: Ints, fixed_count: bool, limit: Limit
     room: Floats = np.maximum(leave - stay, 0.05 * typical) + 1e-300
     missing = noise + scatters - mean_owns - np.bincount(labels, stay)
     shares = stay + room / np.bincount(labels, room)[labels] * missing[labels]
-    return Estimate(Prices(-shares - owns, {1: noise} if fixed_count else {}), np.minimum(room, 4 * typical) + 1e-150)
+    return Estimate(
+        Prices(-shares - owns, {1: noise} if fixed_count else {}), np.minimum(room, 4 * typical) + 1e-150
+    )

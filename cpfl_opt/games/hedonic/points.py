@@ -25,7 +25,9 @@ class Points:
         medians = means[np.argsort(floats, axis=0)[len(floats) // 2], np.arange(floats.shape[1])]
         centred = np.array((means - medians) / scale, dtype=np.float64)
         noise = float(game.sampling_variance) * with_noise
-        return cls(game.exact_samples.floats, centred[:, centred.any(axis=0)], noise, float(game.prior_variance))
+        return cls(
+            game.exact_samples.floats, centred[:, centred.any(axis=0)], noise, float(game.prior_variance)
+        )
 
     @property
     def dimension(self) -> int:
@@ -35,7 +37,7 @@ class Points:
         """About the same distances, in no more dimensions than there are agents."""
         if self.dimension <= len(self.samples):
             return self
-        return replace(self, means=np.ascontiguousarray(np.linalg.qr(self.means.T, mode="r").T))
+        return replace(self, means=np.ascontiguousarray(np.transpose(np.linalg.qr(self.means.T, mode="r"))))
 
     def summary(self, coalitions: Coalitions) -> tuple[Floats, Floats, Floats, Floats]:
         """Each coalition's samples N, centroid, scatter, and V Q / N."""
@@ -45,7 +47,8 @@ class Points:
         squares = np.zeros(len(rows))
         for means, centres in zip(self.means.T, centroids.T, strict=True):
             squares += (means[coalitions.indices] - centres[rows]) ** 2
-        scatters = np.bincount(rows, squares * self.samples[coalitions.indices], len(masses))
+        weighted = squares * self.samples[coalitions.indices]
+        scatters = np.bincount(rows, weighted, len(masses)).astype(np.float64)
         return masses, centroids, scatters, self.prior * (coalitions @ self.samples**2 / masses)
 
     def errors(self, coalitions: Coalitions) -> Floats:
@@ -64,13 +67,13 @@ class Points:
         drift = groups @ (self.samples * (self.means**2).sum(axis=1))
         drift *= (4 * (sizes_of(groups) + 2) * ROUNDOFF) ** 2
         scale = float(np.abs(prices.agents).sum()) + self.noise
-        shrink = min(0.5, error + float(np.sqrt(drift.sum()) / np.sqrt(scale + 1e-300)))
+        shrink = min(0.01, error + float(np.sqrt(drift.sum()) / np.sqrt(scale + 1e-300)))
         bases = (1 - 2 * shrink) * scatters + (1 - error) * self.prior * masses - 2 * drift / shrink
         bases += groups @ (prices.agents - error * np.abs(prices.agents))
         count_price = prices.counts.get(1, 0.0)
         return Blocks(
             masses,
-            np.column_stack([centroids * np.sqrt(1 - min(1.0, 2 * shrink)), owns * (1 + error)]),
+            np.column_stack([centroids * np.sqrt(1 - 2 * shrink), owns * (1 + error)]),
             bases,
             self.noise + count_price - error * (self.noise + abs(count_price)),
             rules.conflicts.indptr.astype(np.int64),

@@ -42,7 +42,9 @@ def list_method(agents: int, dimension: int) -> str:
 
 
 class HedonicPricer(Pricer):
-    def __init__(self, points: Points, rules: Rules, count: int | None, shared: Fraction = Fraction(0)) -> None:
+    def __init__(
+        self, points: Points, rules: Rules, count: int | None, shared: Fraction = Fraction(0)
+    ) -> None:
         self._points, self._flat, self._rules, self._count = points, points.flattened(), rules, count
         self.shared = shared
         self.list_method = list_method(rules.agents, points.dimension)
@@ -146,14 +148,18 @@ def _root(blocks: Blocks, threshold: float, listing: bool, boxed: bool) -> Searc
     depth, features = count + kernels.MOST_BOX_SPLITS + 2, blocks.features[:, : None if boxed else 0]
     nodes, numbers = np.zeros((depth, 4), dtype=np.int64), np.zeros((depth, 2))
     boxes = np.zeros((depth, 2, features.shape[1]))
-    nodes[0], numbers[0], boxes[0] = (0, count, -1, 0), (threshold, 0), (features.min(axis=0), features.max(axis=0))
+    nodes[0], numbers[0], boxes[0] = (
+        (0, count, -1, 0),
+        (threshold, 0),
+        (features.min(axis=0), features.max(axis=0)),
+    )
     starts, members = np.zeros(1 << 12, dtype=np.int64), np.zeros(count + (1 << 17), dtype=np.int64)
     counters, floor = np.array([1, 0, 0]), np.array([threshold])
     return Search(np.arange(count), nodes, numbers, boxes, counters, floor, starts, members, listing)
 
 
 def _paired(blocks: Blocks, limit: Limit) -> tuple[Blocks, Floats]:
-    """What two blocks add to N times a reduced cost. Each datum is shaded by the error of any sum it enters."""
+    """What two blocks add to N times a reduced cost. Each datum is shaded for the sums that it enters."""
     weights, points, error = blocks.weights, blocks.features[:, :-1], blocks.error
     bases = blocks.bases - error * np.abs(blocks.bases)
     pairs = np.empty((len(weights), len(weights)))
@@ -164,4 +170,6 @@ def _paired(blocks: Blocks, limit: Limit) -> tuple[Blocks, Floats]:
     pairs = np.minimum(pairs, pairs.T)
     np.fill_diagonal(pairs, 0)
     features = np.column_stack([points, blocks.features[:, -1] * (1 + error)])
-    return blocks._replace(features=features, bases=bases, constant=blocks.constant - error * abs(blocks.constant)), pairs
+    return blocks._replace(
+        features=features, bases=bases, constant=blocks.constant - error * abs(blocks.constant)
+    ), pairs

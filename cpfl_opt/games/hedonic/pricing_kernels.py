@@ -57,7 +57,9 @@ class Search(NamedTuple):
 @inner
 def _may_go_on(search: Search) -> bool:
     found = search.counters[FOUND]
-    has_room = found + 1 < len(search.starts) and search.starts[found] + len(search.order) <= len(search.members)
+    has_room = found + 1 < len(search.starts) and search.starts[found] + len(search.order) <= len(
+        search.members
+    )
     return bool(has_room and search.counters[DEPTH] > 0 and search.counters[STEPS] > 0)
 
 
@@ -308,7 +310,9 @@ def search_boxes(blocks: Blocks, search: Search) -> None:
         if bound > threshold:
             continue
         if not search.listing:
-            threshold = _consider(blocks, search, _rounded(order, inside, end, terms[2], picked), threshold, marks)
+            threshold = _consider(
+                blocks, search, _rounded(order, inside, end, terms[2], picked), threshold, marks
+            )
             if bound > threshold:
                 continue
         margin, free = (threshold - bound) * (1 + blocks.error), end - inside
@@ -404,7 +408,9 @@ def search_pairs(blocks: Blocks, pairs: Floats, search: Search) -> None:
         if bound > 0:
             continue
         if not search.listing and terms[1, order[inside]] < 0:
-            threshold = _consider(blocks, search, _rounded(order, inside, end, terms[2], picked), threshold, marks)
+            threshold = _consider(
+                blocks, search, _rounded(order, inside, end, terms[2], picked), threshold, marks
+            )
         free = end - inside
         inside, end = _fix(order, inside, end, terms[0], terms[0], -bound * (1 + blocks.error))
         if end - inside < free:

@@ -32,7 +32,9 @@ class SiloPricer(Pricer):
     list_method = "agents"
     sizes_matter = True
 
-    def __init__(self, samples: Floats, gain: Gain, terms: list[Terms], forms: Callable[[Members], bool]) -> None:
+    def __init__(
+        self, samples: Floats, gain: Gain, terms: list[Terms], forms: Callable[[Members], bool]
+    ) -> None:
         """`terms` has each size from 1 up. `forms` settles a budget that floats leave open."""
         self._samples, self._gain, self._terms, self._forms = samples, gain, terms, forms
         self._weights, self._charges = np.array([(0, 0), *((t.weight, t.charge) for t in terms)]).T
@@ -45,7 +47,10 @@ class SiloPricer(Pricer):
         for size in range(1, len(samples) + 1):
             if caps is None:
                 by_rule = {"size": samples, "inverse-size": 1 / samples, "accuracy": gain(samples)}
-                stakes, cost = by_rule.get(game.sharing, 1 / size + gain.rate * samples), float(game.cost(size))
+                stakes, cost = (
+                    by_rule.get(game.sharing, 1 / size + gain.rate * samples),
+                    float(game.cost(size)),
+                )
                 with np.errstate(divide="ignore"):
                     needs = stakes * (cost / budgets if cost else 0)
             else:
@@ -55,7 +60,9 @@ class SiloPricer(Pricer):
 
     def worths(self, coalitions: Coalitions) -> Floats:
         sizes = sizes_of(coalitions)
-        return np.asarray(self._weights[sizes] * self._gain(coalitions @ self._samples) - self._charges[sizes])
+        return np.asarray(
+            self._weights[sizes] * self._gain(coalitions @ self._samples) - self._charges[sizes]
+        )
 
     def promising(self, prices: Prices, rules: Rules, seeds: Coalitions, limit: Limit) -> Coalitions:
         parts = [rules.blocks[np.array(list(map(self._forms, as_members(rules.blocks))), dtype=np.bool_)]]
@@ -64,7 +71,8 @@ class SiloPricer(Pricer):
         return stacked(parts, rules.agents)
 
     def least(self, prices: Prices, rules: Rules, tolerance: float, limit: Limit) -> tuple[float, Coalitions]:
-        floor, parts, kept = np.full(1, -tolerance - UNDERFLOW), [], 0
+        floor, kept = np.full(1, -tolerance - UNDERFLOW), 0
+        parts: list[Coalitions] = []
         for terms, found, costs in self._found(prices, rules, floor, None, limit):
             found, costs = self._affordable(terms, found[costs <= floor], costs[costs <= floor], len(costs))
             floor[0] = min(floor[0], 1.1 * costs.min(initial=0))
@@ -113,7 +121,9 @@ class SiloPricer(Pricer):
         richest = np.sort(terms.stakes)[-terms.size :].sum() * (1 + slack(4 * len(self._samples) + 64))
         return bool(np.count_nonzero(terms.needs <= richest) >= terms.size)
 
-    def _affordable(self, terms: Terms, found: Coalitions, costs: Floats, most: int) -> tuple[Coalitions, Floats]:
+    def _affordable(
+        self, terms: Terms, found: Coalitions, costs: Floats, most: int
+    ) -> tuple[Coalitions, Floats]:
         """Those of the cheapest so many that keep every budget."""
         cheapest = np.argsort(costs)[:most]
         found, costs = found[cheapest], costs[cheapest]

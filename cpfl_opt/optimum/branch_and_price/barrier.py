@@ -5,8 +5,8 @@ the point of the central path: it minimises
 
     demands * p - mu * sum(log(slacks)) + (stiffness / 2) * p^2,  where  slacks = columns @ p - worths.
 
-The last term keeps the prices near their anchor, 0. It also makes every program bounded, so that no artificial
-columns are needed. Nothing here is trusted: pricing decides what the prices prove.
+The last term keeps the prices near their anchor, 0. It also makes every program bounded, so that no
+artificial columns are needed. Nothing here is trusted: pricing decides what the prices prove.
 """
 
 from collections.abc import Callable
@@ -21,11 +21,10 @@ from cpfl_opt.numerics.highs import SolverFailed
 from cpfl_opt.numerics.kernels import Kernel
 
 _MOST_STEPS = 60
-import os
-COUNT=[0]
+
 _TO_THE_BOUNDARY = 0.95
-_SHIFT = float(os.environ.get("SHIFT", 0.5))
-_LEAST_LEVEL = float(os.environ.get("LEAST", 0.01))
+_SHIFT = 0.5
+_LEAST_LEVEL = 0.01
 _DENSE_SPEEDUP = 40
 """How many dense multiplications take as long as a sparse one."""
 
@@ -52,14 +51,13 @@ class Barrier:
         self._dense = columns.toarray() if is_dense else None
 
     def centre(self, mu: float, levels: Floats, limit: Limit) -> tuple[Floats, Floats]:
-        """The prices and the columns' levels, by primal-dual Newton steps from a guess at the levels (or 0)."""
+        """The prices and the columns' levels, by primal-dual Newton steps from guessed levels, or 0."""
         prices, shift = np.zeros(len(self._demands)), _SHIFT * max(float(self._worths.max()), 0.0) + mu
         slacks = np.maximum(-self._worths, 0) + shift
         levels = np.maximum(levels, np.minimum(max(mu, shift * _LEAST_LEVEL) / slacks, 1.0))
         left = 1.0
         for _ in range(_MOST_STEPS):
             limit.check()
-            COUNT[0] += 1
             mean = float(levels @ slacks) / len(levels)
             direction = self._newton(prices, levels, slacks, limit)
             _, level_change, slack_change = direction(np.full(len(levels), mu))
@@ -73,7 +71,6 @@ class Barrier:
             prices += dual * price_change
             levels, slacks = levels + primal * level_change, slacks + dual * slack_change
             products, left = levels * slacks, left * (1 - min(primal, dual))
-            if __import__("os").environ.get("NEWT"): print(f"      reach {primal:.3f} {dual:.3f} mean {products.mean()/mu:.3g} {products.min()/mu:.3g} {products.max()/mu:.3g}")
             if left * shift < mu and left < 1e-2 and products.mean() < 2 * mu and products.min() > mu / 20:
                 break
         if not np.isfinite(prices).all():

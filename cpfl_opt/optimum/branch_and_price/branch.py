@@ -36,11 +36,16 @@ class Branch:
     def on_pair(self, pair: Members) -> "Split":
         apart = replace(self.rules, apart=(*self.rules.apart, pair))
         together = replace(self.rules, together=(*self.rules.together, pair))
-        return Split({"rule": "branch", "pair": list(pair)}, replace(self, rules=apart), replace(self, rules=together))
+        return Split(
+            {"rule": "branch", "pair": list(pair)}, replace(self, rules=apart), replace(self, rules=together)
+        )
 
     def on_count(self, size: int, at_most: int) -> "Split":
         low, high = self.count_range(size)
-        sides = (replace(self, counts={**self.counts, size: ends}) for ends in ((low, at_most), (at_most + 1, high)))
+        sides = (
+            replace(self, counts={**self.counts, size: ends})
+            for ends in ((low, at_most), (at_most + 1, high))
+        )
         return Split({"rule": "branch", "size": size, "at_most": at_most}, *sides)
 
 
@@ -73,7 +78,9 @@ class Bound:
     @classmethod
     def plain(cls, pricer: Pricer, branch: Branch) -> "Bound":
         prices, room = pricer.plain_prices()
-        return cls(pricer, branch, _mixed([(1.0, prices), (1 - slack(0), Prices(0 * prices.agents, {1: -room}))]))
+        return cls(
+            pricer, branch, _mixed([(1.0, prices), (1 - slack(0), Prices(0 * prices.agents, {1: -room}))])
+        )
 
     def on_agents_alone(self) -> "Bound":
         """Feasible prices without a price on the count, given that no other size has one."""
@@ -114,7 +121,12 @@ def _mixed(parts: list[tuple[float, Prices]]) -> Prices:
     """A weighted sum, rounded up far enough to cover reading every float as its shortest decimal."""
     sizes = sorted({size for _, prices in parts for size in prices.counts})
     terms = np.array(
-        [share * np.append(prices.agents, [prices.counts.get(m, 0.0) for m in sizes]) for share, prices in parts]
+        [
+            share * np.append(prices.agents, [prices.counts.get(m, 0.0) for m in sizes])
+            for share, prices in parts
+        ]
     )
-    agents, counts = np.split(terms.sum(axis=0) + slack(0) * np.abs(terms).sum(axis=0), [len(parts[0][1].agents)])
+    agents, counts = np.split(
+        terms.sum(axis=0) + slack(0) * np.abs(terms).sum(axis=0), [len(parts[0][1].agents)]
+    )
     return Prices(agents, dict(zip(sizes, counts.tolist(), strict=True)))

@@ -23,7 +23,7 @@ class Column(NamedTuple):
     """The reduced cost in parts of the budget, rounded down."""
     mask: int
     tally: int
-    """A digit for each size that has a price: 1 if the coalition is that large. The lowest counts coalitions."""
+    """A digit for the size 1 and each larger size that has a price: 1 if the coalition is that large."""
     members: Members
     worth: Exact
 
@@ -64,9 +64,14 @@ class Exhaustion:
         """True if nothing in the branch beats both the bar and the incumbent."""
         if self._budget is not None and self._budget < 0:
             return True
-        bound, reach = self._bound, float("inf") if self._budget is None else float_above(min(self._budget, Fraction(10**305)))
+        bound, reach = (
+            self._bound,
+            float("inf") if self._budget is None else float_above(min(self._budget, Fraction(10**305))),
+        )
         listed = bound.pricer.within(bound.prices, bound.branch.rules, reach, most_columns, self._limit)
-        return listed is not None and self._search(self._grouped(self._columns(as_members(listed))), most_moves)
+        return listed is not None and self._search(
+            self._grouped(self._columns(as_members(listed))), most_moves
+        )
 
     def _room(self) -> Fraction | None:
         bars = [bar for bar in (self._bar, self._incumbent.finding.worth) if bar is not None]
@@ -93,9 +98,11 @@ class Exhaustion:
         return sorted(columns, key=lambda column: column.cost)
 
     def _grouped(self, columns: list[Column]) -> list[tuple[int, list[Column]]]:
-        """Each agent's bit, those with few options first, and the columns in which it is the first of these."""
+        """Each agent's bit, those with few options first, and the columns that hold no earlier agent."""
         options = Counter(at for column in columns for at in column.members)
-        groups: dict[int, list[Column]] = {at: [] for at in sorted(range(self._agents), key=options.__getitem__)}
+        groups: dict[int, list[Column]] = {
+            at: [] for at in sorted(range(self._agents), key=options.__getitem__)
+        }
         for column in columns:
             groups[min(column.members, key=options.__getitem__)].append(column)
         return [(1 << at, group) for at, group in groups.items()]
@@ -122,7 +129,9 @@ class Exhaustion:
                 allowance = self._parts(self._room())
                 continue
             pivot = next(at for at in range(cover.pivot, len(groups)) if not groups[at][0] & cover.mask)
-            fitting = [c for c in groups[pivot][1] if not c.mask & cover.mask and cover.cost + c.cost <= allowance]
+            fitting = [
+                c for c in groups[pivot][1] if not c.mask & cover.mask and cover.cost + c.cost <= allowance
+            ]
             moves += 1 + len(fitting) + len(groups[pivot][1]) // 16
             stack += [
                 Cover(cover.cost + c.cost, cover.mask | c.mask, cover.tally + c.tally, pivot, (c, cover))

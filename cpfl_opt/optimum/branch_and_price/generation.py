@@ -1,4 +1,4 @@
-"""Column generation along the central path: centre the prices, add what they miss, and tighten the barrier."""
+"""Column generation along the central path: centre the prices, add what they miss, tighten the barrier."""
 
 import time
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from cpfl_opt.games.pricing import Coalitions, Prices
 from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.branch_and_price.branch import Bound
 from cpfl_opt.optimum.branch_and_price.master import Master
-import os
+
 FITS = 0.01
 """Levels that cover every row this closely count as a solution."""
 
-_TIGHTENING = float(os.environ.get("TIGHT", 0.25))
-_PATIENCE = float(os.environ.get("PAT", 0.5))
+_TIGHTENING = 0.25
+_PATIENCE = 0.5
 _MOST_IDLE_ROUNDS = 40
 
 
@@ -56,14 +56,14 @@ def rounds(master: Master, aim: Aim, excess: float, limit: Limit) -> Iterator[Bo
         last = error < finest or hopeless
         missed = max(0.0, -master.add(_promising(master, limit), 0.0)) * coalitions
         room = max(aim.enough - total, 0.0)
-        if os.environ.get("DBG"): print(f"{time.process_time():.2f} total {total:.9g} best {aim.reached:.9g} excess {master.excess:.3g} missed {missed:.3g} misfit {master.misfit:.2g} cols {len(master.columns.worths)} k {coalitions:.2f}")
         worthwhile = missed < room / 2 or (missed < max(error, finest) and last)
         if worthwhile or (time.monotonic() > proof_due and missed < error):
             started = time.monotonic()
-            floor, found = pricer.least(prices, branch.rules, (room or error) / (20 * len(master.widths)), limit)
+            floor, found = pricer.least(
+                prices, branch.rules, (room or error) / (20 * len(master.widths)), limit
+            )
             proof_due = time.monotonic() + 5 * (time.monotonic() - started)
             missed = max(missed, -master.add(found, 0.0) * coalitions)
-            if os.environ.get("DBG"): print(f"   exact {time.monotonic()-started:.2f} floor {floor:.3g} found {found.shape[0]}")
             yield Bound.repaired(pricer, branch, prices, floor)
             if last and missed < max(error, finest):
                 return

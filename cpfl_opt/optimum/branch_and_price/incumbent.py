@@ -85,18 +85,26 @@ class Incumbent:
         """Let HiGHS pick a partition from the cheapest columns, for a moment."""
         columns, agents, count = master.columns, self._problem.game.size, self._problem.coalitions
         costs = master.prices.paid(columns.coalitions) - columns.worths
-        room = np.inf if self.finding.worth is None else master.branch.total(master.prices) - float(self.finding.worth - self._shared)
+        room = (
+            np.inf
+            if self.finding.worth is None
+            else master.branch.total(master.prices) - float(self.finding.worth - self._shared)
+        )
         if agents > _MOST_COMBINED or room <= 0:
             return
         rows = np.argsort(costs)[: min(_MOST_COMBINED, np.count_nonzero(costs < room))]
         coalitions = columns.coalitions[rows]
         matrix = sparse.hstack([coalitions, np.ones((len(rows), 1))], format="csr")
-        program = LinearProgram(np.append(np.ones(agents), count or 1), np.append(np.ones(agents), count or agents))
+        program = LinearProgram(
+            np.append(np.ones(agents), count or 1), np.append(np.ones(agents), count or agents)
+        )
         gains = np.maximum((columns.worths[rows] - coalitions @ master.prices.agents) / master.unit, -1e6)
         program.add_columns(1e4 * gains, (matrix.indptr[:-1], matrix.indices, matrix.data))
         if (levels := program.best_whole(limit.within(_COMBINING_SECONDS))) is not None:
             picked = coalitions[levels > 0]
-            if (picked.sum(axis=0) == 1).all() and self.offer((picked.T @ np.arange(picked.shape[0])).astype(np.int64)):
+            if (picked.sum(axis=0) == 1).all() and self.offer(
+                (picked.T @ np.arange(picked.shape[0])).astype(np.int64)
+            ):
                 self.search_locally(0.05, limit)
 
     def round(self, columns: Columns, limit: Limit) -> bool:

@@ -12,9 +12,8 @@ from cpfl_opt.optimum.branch_and_price.barrier import Barrier
 from cpfl_opt.optimum.branch_and_price.branch import Branch
 from cpfl_opt.optimum.branch_and_price.vertex import vertex
 
-import os
-_STIFFNESS = float(os.environ.get("STIFF", 1500))
-_COLUMNS_A_ROW = float(os.environ.get("COLS", 6))
+_STIFFNESS = 1500
+_COLUMNS_A_ROW = 6
 _FEW_COLUMNS = 500
 
 
@@ -35,7 +34,9 @@ class Columns:
 class Master:
     """One row an agent, and one for each end of a count that the branch has narrowed."""
 
-    def __init__(self, pricer: Pricer, branch: Branch, estimate: Estimate, columns: Columns | None = None) -> None:
+    def __init__(
+        self, pricer: Pricer, branch: Branch, estimate: Estimate, columns: Columns | None = None
+    ) -> None:
         self.pricer, self.branch, self.widths = pricer, branch, estimate.widths
         self.unit = float(self.widths.mean())
         self.columns = Columns(stacked([], len(self.widths)), np.zeros(0), np.zeros(0))
@@ -95,7 +96,9 @@ class Master:
                 change, levels = barrier.centre(mu, np.append(self.columns.levels, signs), limit)
                 self.excess = mu * self.unit * len(levels)
         self._duals = self._duals + change * self.unit
-        self.columns = Columns(self.columns.coalitions, self.columns.worths, levels[: len(self.columns.worths)])
+        self.columns = Columns(
+            self.columns.coalitions, self.columns.worths, levels[: len(self.columns.worths)]
+        )
         self.misfit = float(np.abs(levels @ matrix - demands).max())
 
     def _matrix(self) -> Coalitions:
@@ -106,7 +109,9 @@ class Master:
         sizes, _, signs = np.array(self._ends).T
         counted = sparse.csr_array((sizes_of(coalitions)[:, None] >= sizes) * 1.0)
         signed = np.hstack([np.zeros((len(signs), len(self.widths))), np.diag(signs)])[signs != 0]
-        return sparse.vstack([sparse.hstack([coalitions, counted], format="csr"), sparse.csr_array(signed)], format="csr")
+        return sparse.vstack(
+            [sparse.hstack([coalitions, counted], format="csr"), sparse.csr_array(signed)], format="csr"
+        )
 
 
 def _count_rows(branch: Branch) -> list[tuple[int, int, int]]:
@@ -116,5 +121,7 @@ def _count_rows(branch: Branch) -> list[tuple[int, int, int]]:
         if low == high:
             rows.append((size, low, 0))
         else:
-            rows += [(size, low, -1)] * (low > (size == 1)) + [(size, high, 1)] * (high < branch.rules.agents // size)
+            rows += [(size, low, -1)] * (low > (size == 1)) + [(size, high, 1)] * (
+                high < branch.rules.agents // size
+            )
     return rows

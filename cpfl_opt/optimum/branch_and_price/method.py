@@ -10,7 +10,11 @@ MOST_SILO = 500
 
 def obstacle(problem: Problem) -> str | None:
     game = problem.game
-    if isinstance(game, Pooled) and (game.sharing, game.satisfaction, game.size_caps()) == ("shapley", "log", None):
+    if isinstance(game, Pooled) and (game.sharing, game.satisfaction, game.size_caps()) == (
+        "shapley",
+        "log",
+        None,
+    ):
         return "it cannot price budgets on Shapley bills"
     if isinstance(game, Located | Pooled):
         most = MOST_HEDONIC if isinstance(game, Located) else MOST_SILO

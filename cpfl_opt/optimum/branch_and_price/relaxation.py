@@ -29,7 +29,9 @@ class Relaxation:
     """The LP's solution, the most used column first. It covers each agent once, to about 1e-6."""
     _feasible: Bound
 
-    def coalitions(self, threshold: Fraction, limit: Limit, most: int) -> tuple[list[Members], dict[str, Any]] | None:
+    def coalitions(
+        self, threshold: Fraction, limit: Limit, most: int
+    ) -> tuple[list[Members], dict[str, Any]] | None:
         """Coalitions that can form, among them all up to a reduced cost, and the checker's `list` for them.
 
         None if there are more than `most`.
@@ -40,7 +42,7 @@ class Relaxation:
 
 
 def relax(finding: Finding, limit: Limit) -> Relaxation:
-    """Solve the root LP as tightly as floats allow. The finding gets the partitions and bounds met on the way.
+    """Solve the root LP as tightly as floats allow. The finding gets the partitions and bounds found.
 
     Stability and direction play no part. Raises `Stopped` at the limit.
     """

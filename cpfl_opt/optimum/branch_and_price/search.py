@@ -22,7 +22,7 @@ from cpfl_opt.optimum.branch_and_price.incumbent import Incumbent
 from cpfl_opt.optimum.branch_and_price.master import Columns, Master
 from cpfl_opt.optimum.branch_and_price.tree import Node
 from cpfl_opt.optimum.problem import Finding
-import os
+
 _FEW_COLUMNS, _FEW_MOVES = 2000, 100_000
 """What an exhaustion may take where branching is an alternative."""
 _MOST_COLUMNS = 1 << 20
@@ -30,7 +30,7 @@ _MOST_ROWS = 4000
 """The barrier factors a dense matrix with a row for each agent, and cannot be stopped meanwhile."""
 _COMBINING = {2 * 3**power for power in range(20)}
 """After so many nodes, an integer program looks for a better partition."""
-_FIRST_EXCESS = float(os.environ.get("EXC", 0.3))
+_FIRST_EXCESS = 0.3
 """A guess at the error of the first prices, as a share of their widths."""
 
 
@@ -100,7 +100,9 @@ class Search:
                     if self.incumbent.round(master.columns, self._limit):
                         self.incumbent.search_locally(0.05, self._limit)
                     steer(aim)
-                    self._limit.report(self._finding.describe(f"pricing, {len(self._waiting):,} branches open"))
+                    self._limit.report(
+                        self._finding.describe(f"pricing, {len(self._waiting):,} branches open")
+                    )
                 else:
                     self._adopt(node, bound)
                 if not to_the_end and self.incumbent.closes(node.bound.total):
@@ -114,21 +116,28 @@ class Search:
 
     def _bound_roughly(self, node: Node, estimate: Estimate) -> None:
         """From the guessed prices alone."""
-        floor, _ = self._pricer.least(estimate.prices, node.branch.rules, float(estimate.widths.mean()) / 100, self._limit)
+        floor, _ = self._pricer.least(
+            estimate.prices, node.branch.rules, float(estimate.widths.mean()) / 100, self._limit
+        )
         self._adopt(node, Bound.repaired(self._pricer, node.branch, estimate.prices, floor))
 
     def _work_on(self, node: Node, start: Start) -> tuple[Node, Start] | None:
         """Close the node, or divide it and return the child to go on with."""
         if not self.incumbent.closes(node.bound.total):
             master = self.bound(node, start, Aim())
-            if os.environ.get("TREE"): print("node", len(self._waiting), len(node.branch.rules.apart), len(node.branch.rules.together), node.branch.counts, float(node.bound.total), float(self._finding.worth or 0), float(self._finding.bound), __import__("time").process_time())
             self._solved += 1
-            if self._solved in _COMBINING and master.misfit < FITS and not self.incumbent.closes(node.bound.total):
+            if (
+                self._solved in _COMBINING
+                and master.misfit < FITS
+                and not self.incumbent.closes(node.bound.total)
+            ):
                 with suppress(SolverFailed):
                     self.incumbent.combine(master, self._limit)
             if not (self.incumbent.closes(node.bound.total) or self._is_empty(node, master)):
                 # Several branches on counts may each count the same tie.
-                choice = branching.choose(master, not self._finding.problem.ties) if master.misfit < FITS else None
+                choice = (
+                    branching.choose(master, not self._finding.problem.ties) if master.misfit < FITS else None
+                )
                 if not self._exhausts(node, last_resort=choice is None):
                     if choice is not None:
                         node.divide(choice[0])

@@ -1,4 +1,4 @@
-"""A set-partitioning LP whose columns are all known, solved by HiGHS. Pricing decides what its prices prove."""
+"""A set-partitioning LP whose columns are all known, solved by HiGHS. Nothing here is trusted."""
 
 from typing import Any
 
@@ -19,7 +19,9 @@ def vertex(columns: Any, worths: Floats, demands: Floats, limit: Limit) -> tuple
     """The prices and the columns' levels. `columns` is a sparse matrix with a row for each."""
     program, rows = LinearProgram(demands, demands), np.arange(len(demands))
     program.set_options(solver="ipm" if len(rows) > _MANY_ROWS else "simplex")
-    program.add_columns(np.maximum(worths, -1e9) * _COST_SCALE, (columns.indptr[:-1], columns.indices, columns.data))
+    program.add_columns(
+        np.maximum(worths, -1e9) * _COST_SCALE, (columns.indptr[:-1], columns.indices, columns.data)
+    )
     for sign in (1.0, -1.0):
         program.add_columns(np.zeros(len(rows)), (rows, rows, np.full(len(rows), sign)))
     artificial = len(worths) + np.arange(2 * len(rows))

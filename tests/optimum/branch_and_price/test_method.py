@@ -93,7 +93,9 @@ def test_compiled_kernels_with_groups(pricer, monkeypatch):
         apart, together = (rng.choice(list(plain.names), (3, 2), replace=False).tolist() for _ in range(2))
         samples = np.append(plain.samples[1:], 10 ** (seed + 1))
         variances = {"sampling_variance": 20, "prior_variance": [0.2, 2][seed % 2]}
-        game = cp.Hedonic(plain.means + 1e9 * (seed % 3), samples, apart=apart, together=together, **variances)
+        game = cp.Hedonic(
+            plain.means + 1e9 * (seed % 3), samples, apart=apart, together=together, **variances
+        )
         assert_matches_enumeration(game, gap=1e-6, coalitions=[None, 4][seed % 2])
 
 
