@@ -151,7 +151,7 @@ def compare(
             share = limit.within(limit.remaining / (len(chosen) - done + 1))
             runs.append(_attempt(one, optimum, seed, coalitions, share))
         verdicts = _checked(game, runs, named, limit)
-        best, *rows = (Row(r, _gap(optimum, r, coalitions), v) for r, v in zip(runs, verdicts, strict=True))
+        best, *rows = (Row(r, gap_of(optimum, r, coalitions), v) for r, v in zip(runs, verdicts, strict=True))
         by_name = {row.run.algorithm: row for row in rows}
         return Comparison(optimum, best, by_name, skipped, named or PROMISED, limit.interrupted)
 
@@ -214,7 +214,7 @@ def _identity(one: Run) -> Any:
     return id(one) if one.partition is None else one.partition
 
 
-def _gap(optimum: Any, one: Run, coalitions: int | None) -> float | None:
+def gap_of(optimum: Any, one: Run, coalitions: int | None) -> float | None:
     """As `solve` measures its own. None for a result with another number of coalitions than was demanded."""
     game, proven = optimum.game, optimum.status == "optimal"
     if one.answer is None or optimum.bound is None or coalitions not in (None, len(one.answer)):
