@@ -110,9 +110,10 @@ class Witness:
         verb = (
             "breaks away" if self.concept.endswith("core") else "forms" if len(self.formed) == 1 else "form"
         )
-        who = "all gain" if len(gainers) == len(self.changes) else f"all agree and {len(gainers):,} gain"
+        some = "one gains" if len(gainers) == 1 else f"{len(gainers):,} of them gain"
+        who = "all gain" if len(gainers) == len(self.changes) else f"all agree and {some}"
         return (
-            f"{self._listed(self.formed)} {verb}: {who}{'s' * (len(gainers) == 1 < len(self.changes))}. "
+            f"{self._listed(self.formed)} {verb}: {who}. "
             f"The {self._outcome} of {quoted(gainers[0])} goes {_from_to(*self.exact[gainers[0]])}."
         )
 
