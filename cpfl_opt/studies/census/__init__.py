@@ -1,0 +1,1 @@
+"""Every partition of a small game at once."""

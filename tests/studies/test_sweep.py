@@ -1,0 +1,197 @@
+import csv
+import json
+import shutil
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+import cpfl_opt as cp
+from cpfl_opt.cli.main import main
+from cpfl_opt.studies.sweep import open_sweep
+from cpfl_opt.studies.sweeping import cluster, isolation
+
+HERE = Path(__file__).parent
+OWN = HERE / "sweep_algorithms.py"
+PLAN = {
+    "seeds": 3,
+    "algorithms": ["optimum", "biscan", f"{OWN}:dawdles"],
+    "concepts": ["individual", "perfect"],
+    "family": [{"name": "line", "agents": [4, 6]}, {"name": "cloud", "agents": 5}],
+}
+
+
+def table(folder, name="results.csv"):
+    with open(folder / name, newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    return cp.sweep(PLAN, tmp_path_factory.mktemp("local"), workers=2)
+
+
+def test_rows_match_direct_calls(local):
+    assert local.complete
+    rows = list(local.rows())
+    assert [row["row"] for row in rows] == list(range(1, 46))
+    for row in rows:
+        game = cp.generate(row["family"], row["agents"], seed=row["seed"])
+        assert f"cpfl-opt {cp.__version__}" in row["versions"]
+        if row["concept"]:
+            assert row["price_of_anarchy"] == cp.price(game, row["concept"]).price_of_anarchy
+        elif row["algorithm"] == "biscan" and row["family"] == "cloud":
+            assert row["status"] == "not_applicable"
+        elif row["algorithm"] != "optimum":
+            result, best = cp.run(row["algorithm"], game, seed=row["seed"]), cp.solve(game).value
+            assert (row["value"], row["optimum"]) == (result.value, best)
+            assert row["gap"] == pytest.approx(1 - best / result.value, abs=1e-12)
+            assert row["holds_individual"] == cp.check(game, result, "individual").holds
+
+
+def test_undefined_prices_are_counted(local):
+    missing = [row for row in local.rows() if row["price_status"] == "no stable partition exists"]
+    assert missing
+    assert sum(int(entry["undefined"] or 0) for entry in table(local.folder, "summary.csv")) == len(missing)
+    assert "undefined" in str(local)
+    assert open_sweep(local.folder).summary == local.summary
+
+
+def test_another_plan_or_a_foreign_folder_is_refused(local, tmp_path):
+    before = (local.folder / "results.csv").read_bytes()
+    with pytest.raises(cp.InputError, match="another plan, with other seeds"):
+        cp.sweep(PLAN | {"seeds": 4}, local.folder)
+    assert cp.sweep(PLAN | {"title": "renamed"}, local.folder).complete
+    assert (local.folder / "results.csv").read_bytes() == before
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(cp.InputError, match="other files"):
+        cp.sweep(PLAN, tmp_path)
+
+
+def test_an_edited_algorithm_is_another_plan(tmp_path):
+    own = Path(shutil.copy(OWN, tmp_path))
+    plan = {"family": "line", "algorithms": f"{own}:dawdles"}
+    assert not cp.sweep(plan, tmp_path / "out", time_limit=0).complete
+    own.write_text(own.read_text() + "# edited\n")
+    with pytest.raises(cp.InputError, match="contents of the files"):
+        cp.sweep(plan, tmp_path / "out")
+
+
+def test_a_folder_of_format_1_resumes(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "sweep.sqlite")) as database:
+        database.executescript((HERE / "sweep-format-1.sql").read_text())
+    plan = {"family": {"name": "line", "agents": [3, 4]}, "seeds": 2, "concepts": ["core"]}
+    assert open_sweep(tmp_path).done == 3
+    fresh = cp.sweep(plan, tmp_path / ".fresh", workers=1)
+    assert cp.sweep(plan, tmp_path, workers=1).summary == fresh.summary
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seeds = ", "not TOML"),
+        ('family = "line"\nseed = 3', "did you mean 'seeds'"),
+        ('[[family]]\nname = "line"\nagents = [3, 0]', "family 1: agents must be"),
+        ('[[family]]\nname = "line"\nseeds = 3', "unknown setting"),
+        ('family = "line"\nalgorithms = ["gone.py:f"]', "no such Python file"),
+        ('family = "line"\nalgorithms = [{name = "biscan", order = "value"}]', "does not take"),
+        ('family = "line"\nseeds = [1, 1]', "twice"),
+        ('family = "line"\nseeds = 0', "0 rows"),
+        ('family = "line"\nformat = 2', "reads format 1"),
+    ],
+)
+def test_a_bad_plan_makes_no_folder(text, cause, tmp_path, capsys):
+    (tmp_path / "plan.toml").write_text(text)
+    assert main(["sweep", str(tmp_path / "plan.toml"), "-o", str(tmp_path / "out")]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_each_mishap_costs_one_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(isolation, "GRACE_SECONDS", 1)
+    expected = {
+        "raises": "error",
+        "crashes": "crashed",
+        "sleeps": "time_out",
+        "ignores_the_limit": "time_out",
+    }
+    plan = {"family": "line", "seeds": 3, "time_limit": 1, "optimum": False}
+    result = cp.sweep(plan | {"algorithms": [f"{OWN}:{name}" for name in expected]}, tmp_path, workers=2)
+    troubled = [row for row in result.rows() if row["status"] != "ok"]
+    assert [(row["seed"], row["status"]) for row in troubled] == [(1, status) for status in expected.values()]
+    assert "code 7" in troubled[1]["message"]
+    assert "killed" in troubled[3]["message"]
+    assert [entry["ok"] for entry in result.summary] == [2] * 4
+
+
+def test_a_killed_sweep_resumes(tmp_path):
+    plan, out = tmp_path / "plan.toml", tmp_path / "out"
+    plan.write_text(f'family = "line"\nseeds = 60\noptimum = false\nalgorithms = ["{OWN}:dawdles"]')
+    command = [sys.executable, "-m", "cpfl_opt", "sweep", plan, "-o", out, "--workers", "1"]
+    with subprocess.Popen(command) as process:
+        wait_until(
+            lambda: out.exists() and b'"status"' in b"".join(map(Path.read_bytes, out.glob("*.sqlite")))
+        )
+        process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(cp.InputError, match="another sweep is using it"):
+                cp.sweep(plan, out)
+        finally:
+            process.kill()
+    assert open_sweep(out).done < 60
+    assert main(["sweep", str(plan), "-o", str(out)]) == 0
+    cp.sweep(plan, tmp_path / "whole")
+    assert table(out) == table(tmp_path / "whole")
+    assert [int(row["seed"]) for row in table(out)] == list(range(60))
+
+
+@pytest.fixture
+def scheduler(tmp_path, monkeypatch):
+    """A real scheduler and two workers, on loopback only."""
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    monkeypatch.setenv("DASK_TEMPORARY_DIRECTORY", str(tmp_path))
+    card = tmp_path / "scheduler.json"
+    private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as running:
+
+        def start(*words):
+            command = [sys.executable, "-m", "dask", *words, *private]
+            running.callback(running.enter_context(subprocess.Popen(command)).terminate)
+
+        start("scheduler", "--port", "0", "--scheduler-file", card)
+        wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("\n}"))
+        address = json.loads(card.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", "1")
+        with pytest.importorskip("distributed").Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
+
+
+def test_a_cluster_gives_the_same_tables_and_survives_lost_workers(local, scheduler, tmp_path):
+    cp.sweep(PLAN, tmp_path / "same", scheduler=scheduler, time_limit=120)
+    for name in ("results.csv", "summary.csv"):
+        assert (tmp_path / "same" / name).read_bytes() == (local.folder / name).read_bytes()
+    plan = {"family": "line", "seeds": 6, "algorithms": f"{OWN}:ends_its_dask_worker"}
+    result = cp.sweep(plan, tmp_path / "lost", scheduler=scheduler, time_limit=120)
+    assert [row["status"] for row in result.rows()] == ["ok", "lost", "ok", "ok", "ok", "ok"]
+
+
+def test_a_silent_scheduler_is_bad_input(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours, pytest.raises(cp.InputError, match="no scheduler answers"):
+        ours.bind(("127.0.0.1", 0))
+        cp.sweep({"family": "line"}, tmp_path, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
