@@ -102,6 +102,10 @@ def add_certificate(parser: ArgumentParser) -> None:
     parser.add_argument("--certificate", metavar="FILE", help="write a certificate, which `verify` checks")
 
 
+def add_report(parser: ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="write a self-contained page with plots")
+
+
 def add_output(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write one agent a row (.csv, .tsv), or the result (.json)"

@@ -41,6 +41,15 @@ def check_destinations(arguments: Namespace, *inputs: str | None) -> None:
     outputs = [path for name in _OUTPUTS if (path := getattr(arguments, name, None)) is not None]
     sources = [path for path in (getattr(arguments, "instance", None), *inputs) if isinstance(path, str)]
     writing.check_destinations(outputs, sources)
+    check_report(arguments)
+
+
+def check_report(arguments: Namespace) -> None:
+    """Refuse --report if its name is wrong or Matplotlib is missing."""
+    if (path := getattr(arguments, "report", None)) is not None:
+        from cpfl_opt.report.writing import prepare_report
+
+        prepare_report(path)
 
 
 def prepare(arguments: Namespace, game: Any, *inputs: str | None) -> None:
@@ -57,7 +66,7 @@ def prepare(arguments: Namespace, game: Any, *inputs: str | None) -> None:
 
 
 def deliver(result: Any, arguments: Namespace, game: Any, partition: Partition | None) -> None:
-    """Print the result, then write -o (the rows of `partition`) and --certificate."""
+    """Print the result, then write -o (the rows of `partition`), --certificate and --report."""
     show(result, arguments)
     if (path := getattr(arguments, "output", None)) is not None:
         if _is_json(path):
@@ -66,8 +75,18 @@ def deliver(result: Any, arguments: Namespace, game: Any, partition: Partition |
             console.note(f"{path} was not written: there is no partition")
         else:
             write_partition(path, game, partition)
+    certificate = None
     if (path := getattr(arguments, "certificate", None)) is not None:
-        writing.write_json(path, result.certificate())
+        writing.write_json(path, certificate := result.certificate())
+    report(result, arguments, certificate)
+
+
+def report(result: Any, arguments: Namespace, certificate: dict[str, Any] | None = None) -> None:
+    """Write --report, if it is given."""
+    if (path := getattr(arguments, "report", None)) is not None:
+        from cpfl_opt.report.writing import write_report
+
+        write_report(result, path, certificate=certificate)
 
 
 def verdict_code(verdict: bool | None) -> int:

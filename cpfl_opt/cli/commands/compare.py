@@ -21,12 +21,15 @@ def configure(parser: ArgumentParser) -> None:
     add("--seed", type=int, help="for the algorithms that draw at random (default 0)")
     options.add_time_limit(parser)
     options.add_json(parser)
+    options.add_report(parser)
 
 
 def execute(arguments: Namespace) -> int:
     game = options.read_instance(arguments)
+    output.check_destinations(arguments)
     keywords = options.given(arguments, "algorithm", "concept", "coalitions", "seed", "time_limit")
     with output.progress() as progress:
         result = compare(game, progress=progress, **keywords)
     output.show(result, arguments)
+    output.report(result, arguments)
     return console.UNDECIDED if result.stopped else console.ANSWERED

@@ -1,0 +1,1 @@
+"""Matplotlib figures. Matplotlib itself is imported when the first one is made."""

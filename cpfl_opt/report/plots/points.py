@@ -1,0 +1,143 @@
+"""Coalitions of agents who are points: on a line, in the plane, or projected."""
+
+import numpy as np
+
+from cpfl_opt.games.capabilities import Located
+from cpfl_opt.games.partition import Partition
+from cpfl_opt.numerics.arrays import Floats, Ints
+from cpfl_opt.numerics.clustering import group_sums
+from cpfl_opt.report.plots import canvas
+from cpfl_opt.report.plots.canvas import PALETTE, Axes
+from cpfl_opt.report.plots.naming import name_dots
+from cpfl_opt.report.plots.projection import view_of
+
+MOST_NAMED = 150
+MOST_NUMBERED = 60
+MOST_ROWS = 25
+MOST_VECTORS = 1500
+"""More dots than this are small, all alike, and saved as pixels."""
+MOST_DOTS = 200_000
+
+
+class PointPicture:
+    def __init__(self, game: Located, partition: Partition) -> None:
+        self._partition, self._samples = partition, game.exact_samples.floats
+        self._view = view_of(game.exact_means.floats, self._samples)
+        self._dimension = game.exact_means.floats.shape[1]
+        masses, moments = group_sums(self._view.places, self._samples, partition.labels, len(partition))
+        self._centroids = moments / masses[:, None]
+        self._sizes = np.bincount(partition.labels)
+        self._few, self._unequal = len(self._samples) <= MOST_VECTORS, bool(np.ptp(self._samples))
+        self.shades: Ints = canvas.shades(self._centroids)
+
+    @property
+    def caption(self) -> str:
+        text = "Each dot is an agent at its prior mean, in the colour of its coalition."
+        if len(self._samples) > MOST_DOTS:
+            text += f" Only {MOST_DOTS:,} agents, drawn at random, are shown."
+        if self._few and self._unequal:
+            text += " Larger dots have more samples."
+        if self._dimension == 1 and self._by_samples:
+            text += " A vertical line marks each coalition's centroid, the model that its members share."
+        elif self._dimension == 1:
+            text += " A line spans each coalition."
+        elif self._few:
+            text += " Lines lead to each coalition's centroid, the model that its members share."
+        if self._dimension > 2:
+            text += (
+                f" This is a projection from {self._dimension:,} dimensions: dots that look close may not be."
+            )
+        return text + " Colours repeat." * (len(self._sizes) > len(PALETTE))
+
+    def draw(self, given: "Axes | None" = None) -> Axes:
+        draw = (
+            self._in_plane
+            if self._dimension > 1
+            else self._over_samples
+            if self._by_samples
+            else self._in_rows
+        )
+        axes, places, badges = draw(given)
+        axes.set_xlabel(self._view.titles[0])
+        areas = self._dots(axes, places)
+        if len(places) <= MOST_NAMED:
+            name_dots(axes, places, areas, self._partition.names, badges)
+        return axes
+
+    @property
+    def _by_samples(self) -> bool:
+        return self._unequal and self._few and len(self._sizes) <= MOST_ROWS
+
+    def _in_plane(self, given: "Axes | None") -> tuple[Axes, Floats, Floats]:
+        axes, places, labels = canvas.axes_for(given, 5.6), self._view.places, self._partition.labels
+        axes.set_aspect("equal", adjustable="datalim")
+        axes.set_ylabel(self._view.titles[1])
+        axes.margins(0.08 if len(places) <= MOST_NAMED else 0.03)
+        if self._few:
+            _segments(axes, places, self._centroids[labels], self.shades[labels], linewidth=0.8, alpha=0.45)
+        if len(self._sizes) > MOST_NUMBERED:
+            return axes, places, np.empty((0, 2))
+        badges = np.where(self._sizes[:, None] > 1, self._centroids, np.nan)  # a badge would hide a lone dot
+        canvas.number_places(axes, badges, [PALETTE[shade] for shade in self.shades])
+        return axes, places, badges[self._sizes > 1]
+
+    def _over_samples(self, given: "Axes | None") -> tuple[Axes, Floats, Floats]:
+        axes = canvas.axes_for(given, 4.8 if len(self._samples) > 20 else 3.4)
+        axes.set_ylabel("samples")
+        if self._samples.max() > 20 * self._samples.min():
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+        axes.margins(0.08)
+        for number, ((centroid,), shade) in enumerate(
+            zip(self._centroids, self.shades, strict=True), start=1
+        ):
+            axes.axvline(centroid, color=PALETTE[shade], linewidth=1, alpha=0.55, zorder=1)
+            above = axes.get_xaxis_transform()
+            axes.text(centroid, 1.01, str(number), transform=above, ha="center", color=PALETTE[shade])
+        return axes, np.column_stack([self._view.places, self._samples]), np.empty((0, 2))
+
+    def _in_rows(self, given: "Axes | None") -> tuple[Axes, Floats, Floats]:
+        """One row a coalition or, if there are many, each at the height of its size."""
+        means, labels, count = self._view.places[:, 0], self._partition.labels, len(self._sizes)
+        if count <= MOST_ROWS:
+            axes, order = (
+                canvas.axes_for(given, canvas.height_of_rows(count, 0.36)),
+                np.argsort(self._centroids[:, 0]),
+            )
+            heights = np.argsort(order)
+            canvas.name_rows(axes, [str(at + 1) for at in order])
+            axes.set_ylabel("coalition")
+        else:
+            axes, heights = canvas.axes_for(given, 4), self._sizes
+            axes.set_ylabel("members of the agent's coalition")
+            axes.locator_params(axis="y", integer=True, min_n_ticks=1)
+        lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
+        np.minimum.at(lows, labels, means)
+        np.maximum.at(highs, labels, means)
+        ends = (np.column_stack([end, heights])[:MOST_DOTS] for end in (lows, highs))
+        _segments(axes, *ends, self.shades[:MOST_DOTS], linewidth=2, alpha=0.45, rasterized=not self._few)
+        return axes, np.column_stack([means, heights[labels]]), np.empty((0, 2))
+
+    def _dots(self, axes: Axes, places: Floats) -> Floats:
+        """Draw the agents, and return their areas in square points."""
+        shades = self.shades[self._partition.labels]
+        largest = np.clip(1500 / len(places) ** 0.7, 12, 70) * (2.5 if self._unequal else 1)
+        areas: Floats = largest * np.maximum(np.sqrt(self._samples / self._samples.max()), 0.1)
+        if self._few:
+            colours = np.array(PALETTE)[shades]
+            axes.scatter(*places.T, s=areas, c=colours, edgecolors="white", linewidths=0.5, zorder=3)
+            return areas
+        shown = np.random.default_rng(0).permutation(len(places))[:MOST_DOTS]
+        size = float(np.clip(300 / len(shown) ** 0.5, 1.4 if self._dimension > 1 else 3, 4))
+        # In rounds, so that where coalitions overlap the last colour does not bury the others.
+        for batch in np.array_split(shown, 8):
+            for shade, colour in enumerate(PALETTE):
+                x, y = places[batch[shades[batch] == shade]].T
+                axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, rasterized=True)
+        return areas
+
+
+def _segments(axes: Axes, starts: Floats, ends: Floats, shades: Ints, **style: float) -> None:
+    broken = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1)
+    for shade in np.unique(shades):
+        axes.plot(*broken[shades == shade].reshape(-1, 2).T, color=PALETTE[shade], **style)  # type: ignore[arg-type]
