@@ -78,7 +78,7 @@ def test_lower_prices_are_rejected_at_every_leaf(solution):
         certificate = copy.deepcopy(original)
         leaf = leaves(certificate)[at]
         leaf["prices"] = [price - 1000 for price in leaf["prices"]]
-        leaf["prices"][0] += 40 * 1000
+        leaf["prices"][0] += 39_999
         assert "too low" in rejection(certificate)
 
 

@@ -108,6 +108,8 @@ class _Size:
             members = self._members
             self._members = members[np.lexsort((agents.samples[members], ~agents.named[members]))]
             for drawn in self._draws(*self._tangents(anchors)):
+                constants, profits = self._tangents(drawn @ agents.samples[self._members])  # each its own
+                drawn = drawn[~(constants + (drawn * profits.T).sum(axis=1) < 0)]
                 inside = np.zeros((len(drawn), agents.game.size), dtype=np.bool_)
                 inside[:, self._members] = drawn
                 yield from as_members(inside)

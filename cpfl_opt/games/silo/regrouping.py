@@ -68,11 +68,12 @@ class RegroupingScreen:
         agents, payoffs = np.array(members), self._payoffs
         sizes = np.arange(1, len(agents))
         pooled, staked = (_best_with_each(own[agents]) for own in (payoffs.samples, payoffs.stakes))
-        if not self._content(agents[:, None], sizes, pooled, staked).any(axis=1).all():
-            return False
-        # Some part has no more samples a head than the whole.
+        content = self._content(agents[:, None], sizes, pooled, staked)
+        # Some part has no more samples a head than the whole, and parts of other sizes must make up the rest.
         poorest = np.minimum(pooled, sizes * payoffs.samples[agents].mean() * (1 + self._error))
-        if (self._content(agents[:, None], sizes, poorest, staked).sum(axis=0) < sizes).all():
+        poor = self._content(agents[:, None], sizes, poorest, staked).sum(axis=0) >= sizes
+        rests = _sums_of(sizes[content.sum(axis=0) >= sizes], len(agents))
+        if not (content.any(axis=1).all() and rests[len(agents) - sizes[poor]].any()):
             return False
         return self._pareto or bool(self._split_ceiling(agents) > self._worths[members[0]])
 
@@ -180,6 +181,14 @@ class RegroupingScreen:
             largest = min(total, count - 1)
             best[total] = (parts[:largest] + best[total - largest : total][::-1]).max(axis=0)
         return float((best[count] + prices * samples.sum()).min())
+
+
+def _sums_of(sizes: Ints, end: int) -> Bools:
+    """Which totals below the end the sizes can make, each used as often as needed."""
+    reached = np.arange(end) == 0
+    for total in range(1, end):
+        reached[total] = reached[total - sizes[sizes <= total]].any()
+    return reached
 
 
 def _best_with_each(amounts: Floats) -> Floats:

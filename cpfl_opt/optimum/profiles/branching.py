@@ -12,12 +12,21 @@ WHOLE = 1e-6
 
 
 def fractional_count(region: Region, relaxed: Relaxed) -> tuple[int, float] | None:
-    """The largest size such that the coalitions of at least that size are not a whole number; that number."""
+    """A large size such that the coalitions of at least that size are not a whole number; that number.
+
+    Where smaller sizes have the same count, the middle one keeps a branch from escaping to the next size.
+    """
     counts = np.cumsum(relaxed.profile[::-1])[::-1]
-    for size in np.flatnonzero(np.abs(counts - np.rint(counts)) > WHOLE)[::-1].tolist():
-        if size and region.count_range(size)[0] < counts[size] < region.count_range(size)[1]:
-            return size, float(counts[size])
-    return None
+    fractional = [
+        size
+        for size in np.flatnonzero(np.abs(counts - np.rint(counts)) > WHOLE).tolist()
+        if size and region.count_range(size)[0] < counts[size] < region.count_range(size)[1]
+    ]
+    if not fractional:
+        return None
+    alike = [size for size in fractional if abs(counts[size] - counts[fractional[-1]]) < WHOLE]
+    size = 1 if alike[0] == 1 else alike[len(alike) // 2]
+    return size, float(counts[size])
 
 
 def fractional_pair(region: Region, relaxed: Relaxed, losses: Floats) -> tuple[Members, float] | None:

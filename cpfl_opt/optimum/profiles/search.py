@@ -92,8 +92,8 @@ class Search:
                 return None
             if pair is None:
                 return None
-            level = pair[1] * 0.9 + 0.1
-            children = node.split({"pair": list(pair[0])}, node.region.split_pair(pair[0]))
+            members, level = pair
+            children = node.split({"pair": list(members)}, node.region.split_pair(members))
         nearer, farther = children[::-1] if level % 1 >= 0.5 else children
         self._push(farther)
         if diving:
