@@ -1,5 +1,7 @@
 """Turning columns into the data of `fit` and `train`. Whatever is left out is reported."""
 
+import unicodedata
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -128,7 +130,20 @@ def _sites(columns: Columns, agent: str) -> tuple[Names, Ints]:
         raise InputError(f"the column {quoted(agent)} names no site")
     first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(sites), prepend=-1))
     columns.refuse_totals(agent, first_rows)
+    _warn_of_respellings(distinct)
     return Names(distinct, len(distinct)), sites
+
+
+def _warn_of_respellings(names: list[str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        bare = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if (other := first.setdefault(bare, name)) != name:
+            message = (
+                f"{quoted(other)} and {quoted(name)} count as two sites; spell them alike if they are one"
+            )
+            warnings.warn(message, stacklevel=2)
+            return
 
 
 def _gaps(matrix: Floats) -> Bools:

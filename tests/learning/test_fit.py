@@ -165,3 +165,8 @@ def test_faults_in_a_file_are_located(last, message, tmp_path):
     (tmp_path / "rows.csv").write_text(f"s,y\na,1\na,2\nb,3\n{last}\n")
     with pytest.raises(cp.InputError, match=f"rows.csv: .*{message}"):
         cp.fit(tmp_path / "rows.csv", "s", "y")
+
+
+def test_two_spellings_of_one_site_draw_a_warning():
+    with pytest.warns(UserWarning, match=r"'St Louis' and 'st  louis\.' count as two sites"):
+        cp.fit({"s": ["St Louis", "St Louis", "st  louis."], "y": [1, 2, 3]}, "s", "y", pilot=0)
