@@ -36,11 +36,12 @@ class Tables:
         self._worths = Worths(game, self._members.__getitem__, lambda: self.limit.check())
 
     def holds(self, partition: Masks, concept: str) -> bool:
+        """Given only some coalitions of a partition, False means False for every completion."""
         match concept:
             case "rational" | "nash" | "individual" | "contractual":
                 return not any(self._can_leave(home, partition, concept) for home in partition)
             case "in-coalition-core":
-                return not any(self._blockers([mask]) & self._within(mask) for mask in partition)
+                return not any(self._blockers([mask]) for mask in partition)
             case "core":
                 return not self._common(partition, 1)
             case "strict-core":
@@ -60,11 +61,12 @@ class Tables:
                     any(blockers >> union & 1 for union in self._unions(partition))
                     or any(self._can_rearrange([mask]) for mask in partition)
                 )
-        ties = concept == "strict-dc"
+        ties, placed = concept == "strict-dc", sum(partition)
         return all(self._superadditive(mask, ties) for mask in partition) and not any(
             self._worths.beats([crossing], pieces, ties)
             for crossing in range(3, self._everyone + 1)
-            if len(pieces := [mask & crossing for mask in partition if mask & crossing]) > 1
+            if not crossing & ~placed
+            and len(pieces := [mask & crossing for mask in partition if mask & crossing]) > 1
         )
 
     def _can_form(self, members: tuple[int, ...]) -> bool:
@@ -118,7 +120,7 @@ class Tables:
         return _family(agree), _family(gain), _family((change > 0).any(axis=0))
 
     def _common(self, homes: Masks, opinion: int) -> int:
-        family = self._formable
+        family = self._formable & self._within(sum(homes))
         for home in homes:
             family &= self._opinions(home)[opinion]
         return family
@@ -149,7 +151,7 @@ class Tables:
     def _can_rearrange(self, homes: Masks) -> bool:
         """Whether their agents have a partition in which all agree and one gains."""
         agents = sum(homes)
-        blockers = self._blockers(homes) & self._within(agents)
+        blockers = self._blockers(homes)
         if not blockers:
             return False
         agreeable = self._common(homes, 0)

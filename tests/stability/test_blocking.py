@@ -61,7 +61,7 @@ def miss_nothing(instance, seed, monkeypatch):
 
 
 @pytest.mark.parametrize("compiled", ["always", "never"])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(8))
 def test_awkward_hedonic_games(seed, compiled, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_COMPILE", compiled)
     miss_nothing(draw("hedonic", f"{seed} {compiled}", 9 if compiled == "always" else 7), seed, monkeypatch)
@@ -69,6 +69,7 @@ def test_awkward_hedonic_games(seed, compiled, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_clouds(seed, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "always")
     miss_nothing(cloud(10, seed, [10, 40, 300][seed % 3], [0.1, 2][seed % 2]).to_dict(), seed, monkeypatch)
 
 

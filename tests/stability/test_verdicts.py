@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import product
 
 import pytest
 
@@ -14,7 +15,7 @@ from cpfl_opt.stability import blocking, regrouping, standing
 from cpfl_opt.stability.concepts import CONCEPTS
 from cpfl_opt.stability.verdicts import Judge
 from tests import brute_force_stability as brute
-from tests.brute_force import Reference
+from tests.brute_force import Reference, subsets
 from tests.random_games import build, cases, draw
 
 CASES = [case for case in cases() if "stable" in case]
@@ -38,6 +39,17 @@ def test_known_counts_and_extremes(case):
         if stable:
             values = sorted((float(value) for _, value in stable), key=lambda value: reference.sense * value)
             assert (values[-1], values[0]) == pytest.approx((known["best"], known["worst"]), rel=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])
+@pytest.mark.parametrize("seed", range(4))
+def test_part_of_a_stable_partition_is_never_refused(kind, seed):
+    instance = draw(kind, seed, 5)
+    judge, checked = Judge(build(instance)), read_game(instance, Work(60))
+    for (partition, _), concept in product(Reference(instance).partitions(), CONCEPTS):
+        for part in subsets(partition) if judge.holds(partition, concept) else ():
+            assert judge.holds(part, concept)
+            assert checker.holds(checked, part, concept)
 
 
 def telling_partitions(reference, judge, rng):

@@ -203,7 +203,8 @@ def _farthest_mean(
         np.put_along_axis(shares, order, taken, axis=1)
         means.append((shares + fixed) @ places / (shares + fixed).sum(axis=1, keepdims=True))
     whole, filled = means
-    return np.where((way * (whole - filled)).sum(axis=1, keepdims=True) > 0, whole, filled)
+    farthest: Floats = np.where((way * (whole - filled)).sum(axis=1, keepdims=True) > 0, whole, filled)
+    return farthest
 
 
 def _largest_mean(nodes: Nodes, weights: Floats, places: Floats) -> Floats:

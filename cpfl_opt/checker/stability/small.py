@@ -51,6 +51,7 @@ class Table:
         self._splits_agreeably = cache(lambda home: self._rearranges([home]))
 
     def holds(self, coalitions: Iterable[Members], concept: str) -> bool:
+        """Given only some coalitions of a partition, False means False for every completion."""
         homes = [self._masks[members] for members in coalitions]
         if concept in ("rational", "nash", "individual", "contractual"):
             return not any(self._moves(homes, concept))
@@ -70,11 +71,11 @@ class Table:
             return not any(self._blocking([home])[1] for home in homes)
         loses, ties_or_loses, gains = self._joint_opinions(homes)
         if concept == "core":
-            return not self._formable & ~ties_or_loses
+            return not self._within(sum(homes)) & ~ties_or_loses
         if concept == "perfect":
             return not gains
         if concept == "strict-core":
-            return not gains & ~loses
+            return not self._within(sum(homes)) & gains & ~loses
         assert concept == "dhp-pareto"
         return not any(map(self._splits_agreeably, homes)) and not any(
             (gains & ~loses) >> union & 1 for union in _unions(homes)
@@ -108,7 +109,8 @@ class Table:
 
         for at, rank in enumerate(self._ranks):
             bit = 1 << at
-            home = next(home for home in homes if home & bit)
+            if not (home := next((home for home in homes if home & bit), 0)):
+                continue
             for target in [0] if concept == "rational" else [0, *homes]:
                 if rank[target | bit] > rank[home]:
                     welcome = concept == "nash" or agree(target, target | bit)

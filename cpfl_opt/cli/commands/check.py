@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_time_limit(parser)
     options.add_json(parser)
     options.add_certificate(parser)
+    options.add_report(parser)
     options.add_output(parser)
 
 
