@@ -65,9 +65,8 @@ def pools(arguments):
         for concepts in CONCEPTS:
             found, seconds = timed(cp.price, game, concepts, time_limit=arguments.limit)
             ending = f"worst within {found.worst.gap:.1%}" if found.stopped else found.price_status
-            print(
-                f"{agents} agents, {count:,} rational, {concepts}: {seconds:.1f} s, {ending}{checked(found, arguments)}"
-            )
+            ending += checked(found, arguments)
+            print(f"{agents} agents, {count:,} rational, {concepts}: {seconds:.1f} s, {ending}")
 
 
 def best_where_the_optimum_is_unstable(games, concept, arguments):
@@ -75,9 +74,7 @@ def best_where_the_optimum_is_unstable(games, concept, arguments):
         if not cp.check(game, cp.solve(game).partition, concept)[concept].holds:
             found, seconds = timed(cp.solve, game, stable=concept, time_limit=arguments.limit)
             ending = f"{found.status}, gap {found.gap}{checked(found, arguments)}"
-            print(
-                f"{game.size} {game.kind} (after {passed} stable optima), {concept}: {seconds:.1f} s, {ending}"
-            )
+            print(f"{game.size} {game.kind}, draw {passed + 1}, {concept}: {seconds:.1f} s, {ending}")
             return
 
 

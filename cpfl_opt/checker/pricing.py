@@ -61,7 +61,7 @@ class Pricing:
     def reduced_cost(self, members: Members, worth: Real) -> Real:
         tops, under = self._whole_prices
         paid = Fraction(sum(tops[at] for at in members), under) + self.size_prices[len(members)]
-        return paid - worth * self.direction if self.direction else paid
+        return paid - worth if self.direction > 0 else paid + worth if self.direction else paid
 
     def raised_to(self, total: Fraction) -> "Pricing":
         """Spread spare room over the agents. Any prices are valid, and higher ones are easier to screen."""

@@ -33,7 +33,8 @@ class Logs:
         return Logs(_collect(crossed), _multiply(self.under, other.under))
 
     def __mul__(self, other: Any) -> "Logs":
-        other = _lift(other)
+        if not isinstance(other, Logs):
+            return Logs({key: factor * other for key, factor in self.over.items() if other}, self.under)
         return Logs(_multiply(self.over, other.over), _multiply(self.under, other.under))
 
     __radd__, __rmul__ = __add__, __mul__
@@ -97,6 +98,8 @@ def bounds(number: Real) -> tuple[Fraction, Fraction]:
     """Rationals below and above, of the number's sign, that agree to about 25 digits."""
     if not isinstance(number, Logs):
         return number, number
+    if number.under is _UNIT:
+        return _enclose(number.over)
     corners = [over / under for over, under in product(_enclose(number.over), _enclose(number.under))]
     return min(corners), max(corners)
 

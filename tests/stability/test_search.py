@@ -70,7 +70,7 @@ def force(route, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_COMPILE", "always" if route == "compiled" else "never")
     if route == "priced":
         monkeypatch.setattr(ladder, "_by_scans", ladder._by_pricing)
-        monkeypatch.setattr("cpfl_opt.stability.search.referee._MOST_TABULATED", 0)
+        monkeypatch.setattr("cpfl_opt.stability.search.referee._FEW_AGENTS", 0)
     if route in ("upwards", "priced"):
         monkeypatch.setattr(strategy, "_FEW_AGENTS", 0)
         monkeypatch.setattr(strategy, "_SMALL_POOL", 0)

@@ -1,6 +1,6 @@
 """Every exact cover that keeps to the rules and to a budget, by narrowing the range of each agent's rank."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,10 +28,18 @@ class _Node:
     low: Any
     high: Any
     free: Any
+    tested: int = 0
 
 
 def covers(
-    rules: Rules, options: Ints, costs: Floats, budget: float, twins: set[int], count: int | None, work: Work
+    rules: Rules,
+    options: Ints,
+    costs: Floats,
+    budget: float,
+    work: Work,
+    twins: Container[int] = (),
+    count: int | None = None,
+    hopeless: Callable[[tuple[int, ...]], bool] | None = None,
 ) -> Iterator[tuple[int, ...]]:
     """With `twins`, at least one of any covers that differ only by swapping twins."""
     agents = rules.ranks.shape[1]
@@ -46,6 +54,10 @@ def covers(
         if not node.free.any():
             yield node.chosen
             continue
+        if hopeless is not None and len(node.chosen) > node.tested:
+            node.tested = len(node.chosen)
+            if hopeless(node.chosen):
+                continue
         pivot = int(np.where(node.free, counts, OUTSIDE).argmin())
         ranks = rules.ranks[node.options, pivot]
         own = np.flatnonzero(ranks < OUTSIDE)

@@ -36,7 +36,7 @@ class StablePartitions:
         undecided = self._concepts
         for rules in self._whole.values():
             rows = np.array([rules.row_of(members) for members in partition])
-            alone = covers(rules, rows, np.zeros(len(rows)), np.inf, set(), None, self._game.work)
+            alone = covers(rules, rows, np.zeros(len(rows)), np.inf, self._game.work)
             require(np.isin(rows, rules.options).all() and list(alone), "a stated partition is not stable")
             undecided = undecided - NATIVE
         for concept in sorted(undecided):
@@ -71,7 +71,13 @@ class StablePartitions:
             np.array(list(costs.values()), dtype=np.float64),
         )
         ties = 0
-        for cover in covers(rules, options, spare, room, merged, goal.coalitions, game.work):
+
+        def hopeless(rows: tuple[int, ...]) -> bool:
+            """Coalitions that fail a concept among themselves fail it in every partition."""
+            return not self._holds([members[row] for row in rows], self._concepts - NATIVE)
+
+        prune = hopeless if self._concepts - NATIVE and game.size <= stability.MOST_TABULATED else None
+        for cover in covers(rules, options, spare, room, game.work, merged, goal.coalitions, prune):
             partition = sorted(members[row] for row in cover)
             worth = game.partition_worth(partition) * goal.direction if goal.direction else Fraction(0)
             beats = goal.bar is None or worth > goal.bar

@@ -55,6 +55,9 @@ class Arena:
         self._rules = Rules(
             members.unsigned(), demands.unsigned(), orbit, has_twin, "strict-core" in wanted, coalitions or 0
         )
+        self.may_complete: Callable[[list[int]], bool] | None = None
+        """If set, says of some masks whether a stable partition may have them all."""
+        self._masks = list(places)
         self.work_done = 0
         self.worth = cache(lambda row: self.game.worth(members_in(self.rows[row])))
 
@@ -81,6 +84,10 @@ class Arena:
             self.work_done += steps
             if status == kernel.DONE:
                 return
+            if status == kernel.PARTIAL and self.may_complete is not None:
+                placed = set(stack.nodes[stack.depth[0], :, kernel.OWNER].tolist()) - {-1}
+                stack.depth[0] -= not self.may_complete([self._masks[row] for row in placed])
+                continue
             alive = stack.marks[stack.depth[0] + 1, kernel.OPTIONS]
             yield stack.options[:alive].astype(np.int64) if status == kernel.LEAF else None
 
@@ -108,9 +115,10 @@ class Arena:
         depth = min(len(self.options), int(6 * halvings) + 8 * self.game.size) + 2
         nodes, marks = (
             np.empty((depth, self.game.size, 4), dtype=np.int64),
-            np.empty((depth, 3), dtype=np.int64),
+            np.empty((depth, 4), dtype=np.int64),
         )
-        nodes[0], marks[0] = (0, kernel.HIGHEST, -1, 0), (len(self.options), len(self._threats), -1)
+        reported = self.game.size if self.may_complete is None else 0
+        nodes[0], marks[0] = (0, kernel.HIGHEST, -1, 0), (len(self.options), len(self._threats), -1, reported)
         return Stack(
             self.options.astype(np.int32),
             self._threats.astype(np.int32),

@@ -15,11 +15,12 @@ from cpfl_opt.numerics.kernels import Kernel, inner
 
 Small = NDArray[np.int32]
 
-LEAF, PAUSED, DONE = 0, 1, 2
+LEAF, PARTIAL, PAUSED, DONE = 0, 1, 2, 3
 HIGHEST = (1 << 31) - 1
 UNBOUNDED = 1 << 61
-OPTIONS, THREATS, BANNED = 0, 1, 2
-"""What `Stack.marks` holds for a node: how many options and threats are alive, and an orbit to remove."""
+OPTIONS, THREATS, BANNED, REPORTED = 0, 1, 2, 3
+"""What `Stack.marks` holds for a node: how many options and threats are alive, an orbit to remove, and how
+many agents were placed at the last PARTIAL."""
 LOW, HIGH, OWNER, PRICE = 0, 1, 2, 3
 """What `Stack.nodes` holds for each agent: its range of ranks, its option once that is known, its price."""
 _COUNT, _LEAST, _MOST, _RISE, _LAST = 0, 1, 2, 3, 4
@@ -211,7 +212,7 @@ def _branch(rules: Rules, costs: Ints, stack: Stack, pivot: int, count: int, hig
     for agent in range(len(node)):
         for field in range(4):
             child[agent, field] = node[agent, field]
-    for field in range(3):
+    for field in range(4):
         stack.marks[depth + 1, field] = stack.marks[depth, field]
     stack.depth[0] += 1
     own, found, cheapest, least = np.empty(count, dtype=np.int32), 0, 0, UNBOUNDED
@@ -254,7 +255,8 @@ def _cut(ranks: Small, low: int, high: int) -> int:
 def next_leaf(rules: Rules, costs: Ints, stack: Stack, budget: int, high_first: bool, work: Ints) -> int:
     """Search on, to the next cover whose costs are within the budget, or until `work[0]` is spent.
 
-    After a LEAF, its options are the first `stack.marks[stack.depth[0] + 1, OPTIONS]`.
+    After a LEAF, its options are the first `stack.marks[stack.depth[0] + 1, OPTIONS]`. PARTIAL says that
+    the top node has placed more agents, so that the caller may drop it.
     """
     tally = np.empty((len(rules.has_twin), 5), dtype=np.int64)
     while stack.depth[0] >= 0:
@@ -263,12 +265,16 @@ def next_leaf(rules: Rules, costs: Ints, stack: Stack, budget: int, high_first: 
         if not _propagate(rules, costs, stack, budget, tally, work):
             stack.depth[0] -= 1
             continue
-        pivot = -1
+        pivot, placed = -1, 0
         for agent in range(len(tally)):
+            placed += tally[agent, _COUNT] == 1
             if tally[agent, _COUNT] > 1 and (pivot < 0 or tally[agent, _COUNT] < tally[pivot, _COUNT]):
                 pivot = agent
         if pivot < 0:
             stack.depth[0] -= 1
             return LEAF
+        if placed > stack.marks[stack.depth[0], REPORTED]:
+            stack.marks[stack.depth[0], REPORTED] = placed
+            return PARTIAL
         _branch(rules, costs, stack, pivot, tally[pivot, _COUNT], high_first)
     return DONE

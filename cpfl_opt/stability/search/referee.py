@@ -1,6 +1,6 @@
 """Verdicts on whole partitions, for what the search's own rules leave open."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.game import Game
@@ -10,10 +10,11 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.problem import Finding
 from cpfl_opt.stability.concepts import BLOCKING, CONCEPTS
 from cpfl_opt.stability.dynamics import BY_MOVES, played
-from cpfl_opt.stability.verdicts import Judge, judge
+from cpfl_opt.stability.verdicts import MOST_TABULATED, Judge, judge
 from cpfl_opt.stability.witness import Witness
 
-_MOST_TABULATED = 12
+_FEW_AGENTS = 12
+"""Up to here, tabulating the game is quicker than a few searches for a witness."""
 _MOST_MOVES = 200
 
 
@@ -26,9 +27,15 @@ class Referee:
 
     def holds(self, partition: Partition, concepts: Sequence[str] | None = None) -> bool:
         concepts = concepts or self._concepts
-        if self._judge.game.size <= _MOST_TABULATED:
+        if self._judge.game.size <= _FEW_AGENTS:
             return all(self._judge.holds(partition, concept, self._limit) for concept in concepts)
         return self._objection(partition, concepts) is None
+
+    def partial_test(self, concepts: Sequence[str]) -> Callable[[list[int]], bool] | None:
+        """In a small game, a test on masks: coalitions that fail a concept among themselves always will."""
+        if not concepts or self._judge.game.size > MOST_TABULATED:
+            return None
+        return lambda masks: all(self._judge.holds_for_masks(masks, c, self._limit) for c in concepts)
 
     def offer_settled(self, finding: Finding, start: Partition) -> None:
         """Play deviations out from a partition, and offer where they end if that is stable."""

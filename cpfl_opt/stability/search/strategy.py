@@ -41,6 +41,7 @@ class StableSearch:
     def __init__(self, game: Game, concepts: tuple[str, ...], coalitions: int | None, limit: Limit) -> None:
         self._game, self._concepts, self._coalitions, self._limit = game, concepts, coalitions, limit
         self._rational = not IMPLY_RATIONAL.isdisjoint(concepts)
+        self._others = [concept for concept in concepts if concept not in NATIVE]
         self._referee = Referee(game, concepts, limit)
         self._pool: Arena | None = None
         self._pool_exceeds = 0
@@ -100,6 +101,7 @@ class StableSearch:
             else:
                 self._limit.report(f"ranking {len(rows):,} coalitions")
                 self._pool = Arena(self._screen, rows, self._concepts, self._coalitions, self._limit)
+                self._pool.may_complete = self._referee.partial_test(self._others)
         return self._pool
 
     def _search_pool(self, arena: Arena, finding: Finding) -> None:
@@ -169,8 +171,7 @@ class StableSearch:
 
     def _undecided(self) -> Callable[[Partition], bool] | None:
         """The test for what the kernel leaves open, given the whole pool."""
-        others = [concept for concept in self._concepts if concept not in NATIVE]
-        return partial(self._referee.holds, concepts=others) if others else None
+        return partial(self._referee.holds, concepts=self._others) if self._others else None
 
     def _worths(self, arena: Arena, direction: int) -> Floats:
         low, high = self._screen.worth_bounds(arena.rows[arena.options])
