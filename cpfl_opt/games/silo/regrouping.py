@@ -185,7 +185,7 @@ class RegroupingScreen:
 
 def _sums_of(sizes: Ints, end: int) -> Bools:
     """Which totals below the end the sizes can make, each used as often as needed."""
-    reached = np.arange(end) == 0
+    reached: Bools = np.arange(end) == 0
     for total in range(1, end):
         reached[total] = reached[total - sizes[sizes <= total]].any()
     return reached

@@ -14,6 +14,8 @@ from cpfl_opt.optimum.profiles.relaxation import Relaxation, Relaxed
 from cpfl_opt.optimum.profiles.tree import Evidence, Node
 
 _NEW_CLASSES = 2
+_EASINGS = (0, 3, 11)
+"""Further allowances. A threshold just above the greatest surplus can be too hard to prove."""
 _MARGIN = 8
 """Prices are raised by so many times their rounding error, which lets a checker's floats confirm them."""
 
@@ -53,7 +55,7 @@ class Bounding:
                 return relaxed
             added = self._add_pooled(relaxed, (ceilings - goals - node.discounts), allowance)
             for size in sizes[(ceilings > goals)[sizes] & (node.discounts[sizes] > 0)].tolist():
-                added += self._add_coalitions(pricer, size, goals, ceilings)
+                added += self._add_coalitions(pricer, size, goals, ceilings, allowance)
             node.tighten(self._evidence(relaxed, sizes, ceilings))
             if node.bound <= self._goal.cutoff or not added:
                 return relaxed
@@ -98,11 +100,17 @@ class Bounding:
         for sign in (-1, 1):
             yield sizes, np.clip(means + sign * reach, model.ranges[0][sizes], model.ranges[1][sizes])
 
-    def _add_coalitions(self, pricer: Pricer, size: int, goals: Floats, ceilings: Floats) -> int:
+    def _add_coalitions(
+        self, pricer: Pricer, size: int, goals: Floats, ceilings: Floats, allowance: float
+    ) -> int:
         self._lower(pricer, np.array([size]), goals, ceilings, 24)
         if ceilings[size] <= goals[size]:
             return 0
-        searched = pricer.search(size, self._anchors[size], float(goals[size]), self._rounds)
+        for easing in _EASINGS:
+            threshold = float(goals[size] + easing * allowance * size)
+            searched = pricer.search(size, self._anchors[size], threshold, self._rounds)
+            if len(searched.coalitions) or searched.ceiling < np.inf:
+                break
         if searched.ceiling < ceilings[size]:
             ceilings[size], self._more_anchors[size] = searched.ceiling, searched.anchors
         return self.relaxation.add_coalitions(searched.coalitions)
