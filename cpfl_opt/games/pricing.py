@@ -130,7 +130,7 @@ class Pricer(ABC):
     """Every coalition that a pricer returns keeps the rules that it was given."""
 
     list_method: str
-    """The checker's way to list this game's coalitions."""
+    """The checker's way to repeat the last search. Any way is sound; this one is known to be quick."""
     shared = Fraction(0)
     """What every coalition is worth beyond what this pricer says."""
     lists_everything = False

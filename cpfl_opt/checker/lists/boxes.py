@@ -1,7 +1,7 @@
 """List a hedonic game's coalitions by branching on boxes for their centroid c and for r = V Q / N.
 
 A node stands for the coalitions that hold its `inside` blocks, some of its `free` ones and no others, and
-whose means (c, r) lie in its box. Only `_contract` and `_bound` discard any; how a node is split needs no
+whose means (c, r) lie in its box. Only `_expand` discards any; how a node is split needs no
 trust.
 """
 
@@ -27,6 +27,9 @@ class Relaxed(NamedTuple):
     highs: Floats
     """The range, over the box, of what a block adds."""
     shares: Floats
+    mass: Floats
+    best: Floats
+    """Away from this centroid, the floor rises by at least the mass times the squared distance."""
 
 
 def candidates(pricing: Pricing, threshold: Fraction, evidence: Any) -> Iterator[Members]:
@@ -63,6 +66,10 @@ def _expand(points: Points, features: Floats, blocks: Blocks, nodes: Nodes) -> t
     taken, dropped = was_free & (relaxed.highs < -margin), was_free & (relaxed.lows > margin)
     inside[:, used] |= taken
     free[:, used] = was_free & ~taken & ~dropped
+    low, high = nodes[2][:, :-1], nodes[3][:, :-1]
+    radius = np.sqrt(margin) / np.sqrt(relaxed.mass[:, None])
+    radius = radius + points.error * (radius + np.abs(low) + np.abs(high))
+    low[:], high[:] = np.fmax(low, relaxed.best - radius), np.fmin(high, relaxed.best + radius)
     shrunk = 3 * free.sum(axis=1) < 2 * was_free.sum(axis=1)
     return finished, _split(points, blocks, used, nodes, relaxed, shrunk)
 
@@ -115,12 +122,14 @@ def _bound(
     held, mass = shares * n, shares @ n
     floor = points.constant - middle[:, -1] - np.abs(multipliers * mass - 1) * half[:, -1]
     floor += _dots(shares, base - np.maximum(highs, 0) * free) + _dots(held, central)
+    best = middle[:, :-1].copy()
     for axis, offset in enumerate(offsets):
         moment = _dots(held, offset)
         shift = np.clip(np.where(mass > 0, moment / mass, 0), -half[:, axis], half[:, axis])
         floor += shift * (mass * shift - 2 * moment)
+        best[:, axis] += shift
     floor -= 4 * points.error * (abs(points.constant) + high[:, -1] + _dots(shares, magnitudes)) + UNDERFLOW
-    return Relaxed(np.where(np.isfinite(floor), floor, -np.inf), lows, highs, shares)
+    return Relaxed(np.where(np.isfinite(floor), floor, -np.inf), lows, highs, shares, mass, best)
 
 
 def _split(
@@ -130,7 +139,7 @@ def _split(
     inside, free, low, high, multipliers = nodes
     n, rows, axes = points.weights[used], np.arange(len(low)), low.shape[1]
     shares, widths, margin = relaxed.shares * free[:, used], high - low, -relaxed.floor
-    losses, mass = shares * np.maximum(relaxed.highs, 0), relaxed.shares @ n
+    losses, mass = shares * np.maximum(relaxed.highs, 0), relaxed.mass
     tilt = np.abs(multipliers * mass - 1) * widths[:, -1] / 2
     loss, own_loss = (
         losses.sum(axis=1) + tilt,

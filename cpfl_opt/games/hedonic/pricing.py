@@ -29,6 +29,9 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints
 
 _MOST_PAIRED = 2000
+_MOST_BOXED = 16
+_HEAD_START = 1 << 24
+"""Steps that the last winner of a race takes alone."""
 _MOST_KEPT = 20_000
 """Coalitions that a search for the floor hands back."""
 _STEPS_A_CALL = 1 << 24
@@ -36,9 +39,13 @@ _ROOM = 1e-10
 """The share by which plain prices stay clear of every coalition, so that the checker need not search."""
 
 
-def list_method(agents: int, dimension: int) -> str:
-    """Boxes weaken with the dimension, and pairs with the number of agents."""
-    return "boxes" if dimension <= 3 or agents > min(12 * dimension, _MOST_PAIRED) else "agents"
+def list_methods(agents: int, dimension: int) -> list[str]:
+    """The searches worth trying, the likelier first. Boxes weaken with the dimension, and pairs with size."""
+    if agents > _MOST_PAIRED:
+        return ["boxes"]
+    if dimension > _MOST_BOXED:
+        return ["agents"]
+    return ["boxes", "agents"] if agents > 40 * dimension else ["agents", "boxes"]
 
 
 class HedonicPricer(Pricer):
@@ -47,7 +54,8 @@ class HedonicPricer(Pricer):
     ) -> None:
         self._points, self._flat, self._rules, self._count = points, points.flattened(), rules, count
         self.shared = shared
-        self.list_method = list_method(rules.agents, points.dimension)
+        self._methods = list_methods(rules.agents, points.dimension)
+        self.list_method = self._methods[0]
         self._random = np.random.default_rng(0)
 
     @classmethod
@@ -121,26 +129,40 @@ class HedonicPricer(Pricer):
     def _search(
         self, prices: Prices, rules: Rules, threshold: float, listing: bool, limit: Limit
     ) -> Iterator[tuple[float, Coalitions]]:
-        """After each stretch of work: the floor so far, and the coalitions found in it."""
+        """Race the methods. The last floor is that of the winner, which becomes the `list_method`."""
         blocks = self._points.blocks(rules, prices)
         if len(blocks.weights) == 0:
             return
-        boxed = self.list_method == "boxes"
-        search = _root(blocks, threshold, listing, boxed)
-        if not boxed:
-            blocks, pairs = _paired(blocks, limit)
-        steps = 1 << 12
-        while search.counters[DEPTH]:
-            limit.check()
-            search.counters[FOUND], search.counters[STEPS] = 0, steps
-            if boxed:
-                kernels.search_boxes.sized(10 * steps, limit)(blocks, search)
-            else:
-                kernels.search_pairs.sized(10 * steps, limit)(blocks, pairs, search)
-            steps = min(2 * steps, _STEPS_A_CALL)
-            starts = search.starts[: search.counters[FOUND] + 1].copy()
-            found = compressed(starts, search.members[: starts[-1]].copy(), len(blocks.weights))
+        runs = {name: _run(blocks, name == "boxes", threshold, listing, limit) for name in self._methods}
+        spent = {name: _HEAD_START * (name != self.list_method) for name in runs}
+        while True:
+            name = min(spent, key=spent.__getitem__)
+            search, steps, found = next(runs[name])
+            spent[name] += steps
             yield float(search.floor[0]), found @ rules.blocks
+            if search.counters[DEPTH] == 0:
+                self.list_method = name
+                return
+
+
+def _run(
+    blocks: Blocks, boxed: bool, threshold: float, listing: bool, limit: Limit
+) -> Iterator[tuple[Search, int, Coalitions]]:
+    """After each stretch of one search: its state, the steps taken, and the coalitions of blocks found."""
+    search, steps = _root(blocks, threshold, listing, boxed), 1 << 12
+    if not boxed:
+        blocks, pairs = _paired(blocks, limit)
+    while True:
+        limit.check()
+        search.counters[FOUND], search.counters[STEPS] = 0, steps
+        if boxed:
+            kernels.search_boxes.sized(10 * steps, limit)(blocks, search)
+        else:
+            kernels.search_pairs.sized(10 * steps, limit)(blocks, pairs, search)
+        starts = search.starts[: search.counters[FOUND] + 1].copy()
+        found = compressed(starts, search.members[: starts[-1]].copy(), len(blocks.weights))
+        yield search, steps - int(search.counters[STEPS]), found
+        steps = min(2 * steps, _STEPS_A_CALL // 4)
 
 
 def _root(blocks: Blocks, threshold: float, listing: bool, boxed: bool) -> Search:

@@ -207,7 +207,8 @@ def _box_bound(
     """A floor under the coalitions whose means are in the box; and the relaxation's mass and mean own term.
 
     As sum n (r - y) = 0, a block adds a = base + n |x - c|^2 + multiplier n (r - y). For a free block,
-    min(0, a) is at least its secant over the range of a. `terms` gets that range and the secant's slope.
+    min(0, a) is at least its secant over the range of a. `terms` gets that range, the secant's slope,
+    and the best centroid.
     """
     weights, features, last = blocks.weights, blocks.features, box.shape[1] - 1
     middles, halves, moments = terms[4], terms[5], terms[6]
@@ -241,7 +242,17 @@ def _box_bound(
         for axis in range(last):
             shift = min(max(moments[axis] / mass, -halves[axis]), halves[axis])
             total += shift * (mass * shift - 2 * moments[axis])
+            moments[axis] = middles[axis] + shift
     return total - 4 * blocks.error * size - UNDERFLOW, mass, own / mass if mass > 0 else 0.0
+
+
+@inner
+def _narrow(box: Floats, best: Floats, radius: float, error: float) -> None:
+    """Away from the best centroid the bound rises by mass |c - best|^2, so c lies within a radius."""
+    for axis in range(box.shape[1] - 1):
+        reach = radius + error * (radius + abs(box[0, axis]) + abs(box[1, axis]))
+        box[0, axis] = max(box[0, axis], best[axis] - reach)
+        box[1, axis] = min(box[1, axis], best[axis] + reach)
 
 
 @inner
@@ -317,6 +328,8 @@ def search_boxes(blocks: Blocks, search: Search) -> None:
                 continue
         margin, free = (threshold - bound) * (1 + blocks.error), end - inside
         inside, end = _fix(order, inside, end, terms[0], terms[1], margin)
+        if mass > 0:
+            _narrow(box, terms[6], np.sqrt(margin) / np.sqrt(mass), blocks.error)
         own_width = box[1, last] - box[0, last]
         if own_width > 0:
             following = _next_multiplier(multiplier, mass, own, box[0, last], box[1, last])
@@ -331,8 +344,8 @@ def search_boxes(blocks: Blocks, search: Search) -> None:
         if last > 0 and own_loss * (last + 1) < loss + tilt:
             axis = 0
             for other in range(last):
-                axis = other if terms[5, other] > terms[5, axis] else axis
-        middle = terms[4, axis]
+                axis = other if box[1, other] - box[0, other] > box[1, axis] - box[0, axis] else axis
+        middle = (box[0, axis] + box[1, axis]) / 2
         if worst_loss * (last + 1) > max(loss + tilt, margin / 4):
             _push(search, inside, end, worst, 2, threshold)
         elif 3 * (loss + tilt) > margin and box[0, axis] < middle < box[1, axis] and top < MOST_BOX_SPLITS:

@@ -63,6 +63,7 @@ class Bound:
     pricer: Pricer
     branch: Branch
     prices: Prices
+    list_method: str
 
     @classmethod
     def repaired(cls, pricer: Pricer, branch: Branch, prices: Prices, floor: float) -> "Bound":
@@ -73,14 +74,13 @@ class Bound:
             # Both shares are exact, and add up to 1.
             kept = np.floor(room / (room - floor) * (1 - slack(0)) * 2.0**52) / 2.0**52
             options.append(_mixed([(kept, prices), (1 - kept, inner)]))
-        return cls(pricer, branch, min(options, key=branch.total))
+        return cls(pricer, branch, min(options, key=branch.total), pricer.list_method)
 
     @classmethod
     def plain(cls, pricer: Pricer, branch: Branch) -> "Bound":
         prices, room = pricer.plain_prices()
-        return cls(
-            pricer, branch, _mixed([(1.0, prices), (1 - slack(0), Prices(0 * prices.agents, {1: -room}))])
-        )
+        lowered = _mixed([(1.0, prices), (1 - slack(0), Prices(0 * prices.agents, {1: -room}))])
+        return cls(pricer, branch, lowered, pricer.list_method)
 
     def on_agents_alone(self) -> "Bound":
         """Feasible prices without a price on the count, given that no other size has one."""
@@ -109,7 +109,7 @@ class Bound:
             "rule": rule,
             "prices": self.prices.agents.tolist(),
             **({"count_prices": counts} if counts else {}),
-            "list": {"method": self.pricer.list_method},
+            "list": {"method": self.list_method},
         }
 
 

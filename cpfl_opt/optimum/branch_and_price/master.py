@@ -13,6 +13,7 @@ from cpfl_opt.optimum.branch_and_price.branch import Branch
 from cpfl_opt.optimum.branch_and_price.vertex import vertex
 
 _STIFFNESS = 1500
+"""A price that moves by its width meets the resistance of so many columns. Fewer make the prices wander."""
 _COLUMNS_A_ROW = 6
 _FEW_COLUMNS = 500
 

@@ -80,7 +80,7 @@ def assert_searches_miss_nothing(game, name, seed):
 @pytest.mark.parametrize("compiled", ["always", "never"])
 def test_searches_miss_nothing(kind, name, compiled, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_COMPILE", compiled)
-    monkeypatch.setattr(pricing, "list_method", lambda *_: name)
+    monkeypatch.setattr(pricing, "list_methods", lambda *_: [name])
     for seed in range(15):
         game = build(draw(kind, f"{compiled} {seed}", 4 + seed % 5))
         if method.obstacle(Problem(game)) is None:

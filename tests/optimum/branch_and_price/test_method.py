@@ -39,7 +39,7 @@ def assert_matches_enumeration(game, **options):
 
 
 def use(monkeypatch, pricer, branching=False):
-    monkeypatch.setattr(pricing, "list_method", lambda *_: pricer)
+    monkeypatch.setattr(pricing, "list_methods", lambda *_: [pricer])
     if branching:
         monkeypatch.setattr(search, "_FEW_COLUMNS", 0)
         monkeypatch.setattr(search, "_COMBINING", ())
