@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpfl_opt.games.capabilities import Located
+from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.hedonic.moves import HedonicMoves
 from cpfl_opt.games.partition import Partition
+from cpfl_opt.games.silo.moves import Payoffs, has_fixed_stakes
 from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, slack
 from cpfl_opt.numerics.reals import sign
 from cpfl_opt.stability.standing import Standing
@@ -27,16 +28,18 @@ class Gains:
 def gains_of(game: Game, partition: Partition) -> Gains:
     standing = Standing(game, partition)
     now, alone, amounts, signs = np.full((4, game.size), np.nan)
-    free = np.array([standing.forms((at,)) for at in range(game.size)]) if game.restricted else True
-    doubtful = np.ones(game.size, np.bool_)
-    if isinstance(game, Located):
-        now, alone, error = _estimates(game, partition)
+    doubtful = np.arange(game.size)
+    if (estimates := _estimates(game, partition)) is not None:
+        now, alone, error = estimates
+        if game.restricted:
+            alone[[not game.forms((at,)) for at in range(game.size)]] = np.nan
         lone = np.bincount(partition.labels)[partition.labels] == 1
-        alone = np.where(free, alone, np.nan)
         amounts = np.where(lone, 0, now - alone)
         signs = np.sign(amounts)
-        doubtful = ~lone & (np.abs(amounts) <= 1e6 * error)  # the rest have six digits right
-    for at in np.flatnonzero(doubtful).tolist():
+        # The others have their signs and six digits right.
+        small = np.abs([now, alone, np.where(lone, np.inf, amounts)]) <= 1e6 * error
+        doubtful = np.flatnonzero(small.any(axis=0))
+    for at in doubtful.tolist():
         utility = standing.utility(at)
         now[at] = float(utility)
         if standing.forms((at,)):
@@ -45,9 +48,21 @@ def gains_of(game: Game, partition: Partition) -> Gains:
     return Gains(game.sense * now + 0.0, game.sense * alone + 0.0, amounts, signs)
 
 
-def _estimates(game: Located, partition: Partition) -> tuple[Floats, Floats, Floats]:
-    """The utilities in the partition and alone, and a bound on the error of their difference."""
-    now = HedonicMoves(game, partition.labels).floors
-    alone = -float(game.sampling_variance) / game.exact_samples.floats
-    error = 4 * (slack(game.exact_means.floats.shape[1] + 16) * -(now + alone) + UNDERFLOW)
-    return np.where(now < -2 * UNDERFLOW, now, 0), alone, error
+def _estimates(game: Game, partition: Partition) -> tuple[Floats, Floats, Floats] | None:
+    """The utilities in the partition and alone, and a bound on the sum of their errors."""
+    labels = partition.labels
+    if isinstance(game, Located):
+        now = HedonicMoves(game, labels).floors
+        alone = -float(game.sampling_variance) / game.exact_samples.floats
+        return now, alone, 4 * (slack(game.exact_means.floats.shape[1] + 16) * -(now + alone) + UNDERFLOW)
+    if isinstance(game, Pooled) and has_fixed_stakes(game):
+        payoffs, ones = Payoffs(game), np.ones(len(labels))
+        pooled, sizes, stakes = (
+            np.bincount(labels, terms).astype(np.float64)[labels]
+            for terms in (payoffs.samples, ones, payoffs.stakes)
+        )
+        places = ((pooled, sizes, payoffs.stakes / stakes), (payoffs.samples, ones, ones))
+        low, high = (np.array([payoffs.bound(q, m, part, side) for q, m, part in places]) for side in (-1, 1))
+        now, alone = (low + high) / 2
+        return now, alone, (high - low).sum(axis=0)
+    return None

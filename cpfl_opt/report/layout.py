@@ -14,7 +14,7 @@ body { max-width: 52rem; margin: 2.5rem auto; padding: 0 1.2rem; overflow-wrap: 
 h1 { font-size: 1.9rem; line-height: 1.2; margin: 0 0 .6rem; }
 h2 { font-size: 1.25rem; margin: 2.4rem 0 .6rem; padding-bottom: .2rem; border-bottom: 1px solid #c9d0d8; }
 h3 { font-size: 1rem; margin: 1.5rem 0 .2rem; }
-h2, h3 { break-after: avoid; }
+h2, h3, p:has(+ figure, + .table, + pre) { break-after: avoid; }
 p { margin: .6rem 0; }
 .note, figcaption, footer { color: #52606d; font-size: .875rem; }
 footer { margin-top: 3rem; }
@@ -40,7 +40,7 @@ pre { background: #f5f7fa; padding: .7rem 1rem; white-space: pre-wrap; font-size
 @page { margin: 18mm; }
 @media print {
   html { font-size: 10pt; } body { margin: 0; padding: 0; max-width: none; } .table { overflow: visible; }
-  th, td { padding-right: .7rem; }
+  th, td { padding-right: 1rem; }
 }
 """
 

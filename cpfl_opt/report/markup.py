@@ -9,7 +9,7 @@ from typing import Any
 from cpfl_opt.api.display import printable
 from cpfl_opt.report.plots.canvas import Figure
 
-_LONGEST_NAME = 120
+_LONGEST_NAME = 80
 _DOTS_PER_INCH = 150
 
 

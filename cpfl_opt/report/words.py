@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -18,4 +20,7 @@ def measure_of(game: Any) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:,.0f}%" if abs(share) >= 1 else f"{100 * share:.3g}%"
+    """To three digits, and without an exponent unless it is tiny."""
+    if 0 < abs(share) < 1e-12:
+        return f"{100 * share:.3g}%"
+    return np.format_float_positional(100 * share, 3, fractional=False, trim="-") + "%"

@@ -17,7 +17,7 @@ def verdict_page(verdicts: Verdicts | DensityVerdicts, certificate: Certificate)
     game, command = verdicts.game, f"check INSTANCE PARTITION --concept {','.join(verdicts)}"
     answer = verdicts.partition if isinstance(verdicts, Verdicts) else verdicts.regions
     named = {holds: [c for c in verdicts if verdicts[c].holds is holds] for holds in (True, False, None)}
-    openings = {True: "It meets", False: "It fails", None: "Undecided:"}
+    openings = {True: "Stable under:", False: "Not stable under:", None: "Undecided:"}
     witnesses = witnesses_shown(game, verdicts)
     sections = [
         section("The verdicts", verdict_table(verdicts)),
@@ -56,6 +56,6 @@ def _status(verdicts: Verdicts | DensityVerdicts, undecided: int) -> Status:
     if isinstance(verdicts, DensityVerdicts):
         return Status("Numerical", "caution", basis)
     if verdicts.holds:
-        return Status("Proven stable", "good", basis)
+        return Status("Proven", "good", basis)
     failures = sum(verdict.holds is False for verdict in verdicts.values())
     return Status(f"Proven unstable under {counted(failures, 'concept')}", "bad", basis)

@@ -66,10 +66,10 @@ def _answer(comparison: Comparison) -> str:
 
 def _status(comparison: Comparison) -> Status:
     word, tone, meaning = status_of(comparison.optimum)
-    meaning = f"This is about the optimum. {meaning.replace('such ', '')}"
+    meaning = meaning.replace("such ", "")
     if cut := sum(bool(row.run.stopped) for row in comparison.values()):
         meaning += f" A limit stopped {counted(cut, 'algorithm')} early."
-    return Status(word, "caution" if comparison.stopped else tone, meaning)
+    return Status(f"The optimum: {word.lower()}", "caution" if comparison.stopped else tone, meaning)
 
 
 def _figures(row: Row) -> tuple[object, ...]:

@@ -22,7 +22,8 @@ MOST_AGENTS = 300
 """Up to so many are all named. Above, tables show the extremes."""
 _EXTREMES = 15
 _MOST_COALITIONS = 40
-_SOME_NAMES = 12
+_SOME_NAMES = 8
+_MOST_SPELT = 40
 _IN_FULL = "The option -o FILE.csv of solve, check and price lists every agent."
 
 
@@ -51,15 +52,16 @@ def coalitions_shown(game: Game, partition: Partition) -> list[Html]:
     return [_figure(arrangement.picture), _coalition_table(arrangement), paragraph(_tally(arrangement))]
 
 
-def members_named(game: Game, members: Members, most: int = _SOME_NAMES) -> Html:
+def members_named(game: Game, members: Members, most: int) -> Html:
     more = [f"and {len(members) - most:,} more"] * (len(members) > most)
     return joined([*map(markup.name, game.names.of(members[:most])), *more], ", ")
 
 
 def spelt(game: Game, coalitions: Sequence[Members]) -> Html:
     """A partition on one line."""
-    parts = [joined(["{", members_named(game, members), "}"]) for members in coalitions[:_SOME_NAMES]]
-    more = [f"and {len(coalitions) - _SOME_NAMES:,} more"] * (len(coalitions) > _SOME_NAMES)
+    most = _MOST_SPELT if game.size <= _MOST_SPELT else _SOME_NAMES
+    parts = [joined(["{", members_named(game, members, most), "}"]) for members in coalitions[:most]]
+    more = [f"and {len(coalitions) - most:,} more"] * (len(coalitions) > most)
     return joined([*parts, *more], " ")
 
 
@@ -81,7 +83,7 @@ def _coalition_table(arrangement: Arrangement) -> Html:
     coloured = not isinstance(picture, BarPicture) or len(sizes) <= MOST_BARS
     coalitions = [tuple(np.flatnonzero(partition.labels == at).tolist()) for at in shown]
     columns: dict[str, Any] = {
-        "coalition": [_numbered(at, picture.shades[at] if coloured else None) for at in shown],
+        "coalition": [_numbered(at, picture.shades[at] if coloured else None) for at in shown.tolist()],
         "size": sizes[shown].tolist(),
     }
     if isinstance(game, Located | Pooled):
@@ -122,6 +124,8 @@ def _tally(arrangement: Arrangement) -> str:
         f"{count:,} {'is' if count == 1 else 'are'} {words}" for words, count in counts.items() if count
     ]
     nobody = " Nobody is worse off." * (not counts["worse off than alone"])
+    if counts["better off than alone"] == len(signs):
+        return "Every agent is better off than alone."
     return f"Of {counted(len(signs), 'agent')}, {'; '.join(clauses)}.{nobody}"
 
 

@@ -5,6 +5,8 @@ from typing import Any
 from cpfl_opt.api.continuum import DensitySolution
 from cpfl_opt.api.solution import Solution
 from cpfl_opt.numerics.decimals import plain
+from cpfl_opt.optimum import enumeration
+from cpfl_opt.optimum.problem import GAP_AT_SIZE
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, note, paragraph, section, table
 from cpfl_opt.report.pages.closing import Certificate, exact_verification, game_section, repetition
@@ -67,7 +69,9 @@ def solution_page(solution: Solution, certificate: Certificate) -> Page:
 def density_page(solution: DensitySolution, certificate: Certificate) -> Page:
     demand = solution.standing.count
     count = "" if demand is None else f" into exactly {counted(demand, 'coalition')}"
-    command = "solve INSTANCE" + f" --coalitions {demand}" * (demand is not None)
+    command = f"solve INSTANCE --gap {solution.standing.wanted_gap:g}" + f" --coalitions {demand}" * (
+        demand is not None
+    )
     return Page(
         "The best coalitions" + " found" * (solution.status != "optimal"),
         f"Which partition of this continuum of agents{count} has the lowest social error?{_NOT_STABILITY}",
@@ -110,7 +114,8 @@ def status_of(solution: Solution | DensitySolution) -> Status:
 def options_of(solution: Solution) -> str:
     """Those that `solve` and `price` share."""
     gap, objective = solution.finding.problem.gap, solution.game.objective
-    return f" --objective {objective}" * (objective != "welfare") + f" --gap {plain(gap)}" * bool(gap)
+    usual = GAP_AT_SIZE if solution.game.size > enumeration.MOST_AGENTS else 0
+    return f" --objective {objective}" * (objective != "welfare") + f" --gap {plain(gap)}" * (gap != usual)
 
 
 def _reach(solution: Any) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import islice
 
+from cpfl_opt.api.display import Rows
 from cpfl_opt.report import markup
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, note, paragraph, section, table
@@ -26,8 +27,8 @@ def sweep_page(sweep: Sweep, certificate: Certificate) -> Page:
     counts = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in sweep.statuses.items() if n)
     return Page(
         plan.title or "A sweep",
-        f"{' '.join(questions)} The games are drawn from {families}, at {counted(plan.points, 'setting')} "
-        f"with {counted(seeds, 'seed')} each.",
+        f"{' '.join(questions)} The games are drawn at random (family: {families}), at "
+        f"{counted(plan.points, 'setting')} with {counted(seeds, 'seed')} each.",
         f"{sweep.done:,} of {counted(plan.size, 'row')} are done{f': {counts}' * bool(counts)}.",
         _status(sweep),
         {"games": f"{plan.points * seeds:,}", "rows": f"{sweep.done:,}"},
@@ -40,7 +41,7 @@ def sweep_page(sweep: Sweep, certificate: Certificate) -> Page:
                 "A sweep writes no certificates, but its games depend only on the plan. Run it again, or "
                 "draw one row's game from its family, settings and seed, and solve that with a certificate:",
                 "sweep PLAN -o NEW-FOLDER",
-                "generate FAMILY --seed SEED --set KEY=VALUE > game.json",
+                "generate FAMILY --seed SEED --set KEY=VALUE -o game.json",
                 "solve game.json --certificate certificate.json",
                 "verify certificate.json game.json",
             ),
@@ -67,13 +68,14 @@ def _plot_sections(sweep: Sweep) -> list[Html]:
 
 def _summary_sections(sweep: Sweep) -> list[Html]:
     parts = []
-    for header, *rows in (block for block in sweep.blocks() if not isinstance(block, str)):
+    tables: list[Rows] = [block for block in sweep.blocks() if not isinstance(block, str)]
+    for header, *rows in tables:
         cells = ([markup.name(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
         parts.append(table([[title.replace("_", " ") for title in header], *islice(cells, _MOST_ROWS)]))
         parts += [note(f"{len(rows) - _MOST_ROWS:,} more rows are in summary.csv.")] * (
             len(rows) > _MOST_ROWS
         )
-    return [section("The summary", *parts)] * bool(parts)
+    return [section("The summary", paragraph("Gaps are shares here: 0.05 is 5%."), *parts)] * bool(parts)
 
 
 def _row_sections(sweep: Sweep) -> list[Html]:

@@ -84,7 +84,8 @@ def _figures(game: Any, witness: Any) -> list[Html]:
     if isinstance(witness, Witness):
         count = len(witness.exact)
         homes = {name: number for number, names in enumerate(witness.coalitions, start=1) for name in names}
-        names = sorted(witness.exact, key=lambda name: (name != witness.mover, homes[name]))[:_MOST_MEMBERS]
+        telling = sorted(witness.exact, key=lambda name: (name != witness.mover, witness.changes[name]))
+        names = sorted(telling[:_MOST_MEMBERS], key=homes.__getitem__)
         rows: list[Any] = [("agent", "new coalition", f"{outcome} now", f"{outcome} after", "")] + [
             (
                 markup.name(name),

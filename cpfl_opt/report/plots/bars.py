@@ -1,5 +1,7 @@
 """Coalitions of agents who have no place: as bars of pooled samples, or of payoffs."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from cpfl_opt.games.capabilities import Pooled
@@ -14,7 +16,7 @@ from cpfl_opt.report.words import counted
 
 MOST_BARS = 30
 _MOST_PIECES = 40
-_LETTERS_ACROSS = 80
+_LETTERS_ACROSS = 64
 
 
 class BarPicture:
@@ -81,7 +83,7 @@ class BarPicture:
 
     def _note_balances(self, axes: Axes, game: Pooled) -> None:
         for row, members in enumerate(self._partition.coalitions):
-            gain = game.gain(sum(map(game.exact_samples.__getitem__, members)))
+            gain = game.gain(sum(map(game.exact_samples.__getitem__, members), Fraction(0)))
             text = f"satisfaction {float(gain):.4g}, cost {float(game.cost(len(members))):.4g}"
             axes.text(
                 1.01, row, text, transform=axes.get_yaxis_transform(), va="center", fontsize=8, color=INK

@@ -108,14 +108,14 @@ def breadth(text: str) -> int:
     return sum(_breadths(text))
 
 
-def shades(places: Floats) -> Ints:
-    """For each coalition an index into `PALETTE`, such that those which share one lie far apart."""
+def shades(places: Floats, colours: int = len(PALETTE)) -> Ints:
+    """For each coalition one of the first colours of `PALETTE`, such that those which share one lie apart."""
     count = len(places)
-    if count <= len(PALETTE):
+    if count <= colours:
         return np.arange(count)
     if count > _MOST_COLOURED_APART or places.shape[1] == 1:
-        return np.argsort(np.argsort(places[:, 0])) % len(PALETTE)
-    nearest, chosen = np.full((count, len(PALETTE)), np.inf), np.zeros(count, np.int64)
+        return np.argsort(np.argsort(places[:, 0])) % colours
+    nearest, chosen = np.full((count, colours), np.inf), np.zeros(count, np.int64)
     for at, place in enumerate(places):
         shade = chosen[at] = nearest[at].argmax()
         nearest[:, shade] = np.minimum(nearest[:, shade], np.abs(places - place).sum(axis=1))
@@ -123,14 +123,11 @@ def shades(places: Floats) -> Ints:
 
 
 def number_places(axes: Axes, places: Floats, colours: Iterable[str]) -> None:
-    """Write each coalition's number at its place, unless that is NaN."""
+    """Write each coalition's number at its place."""
     for number, (place, colour) in enumerate(zip(places, colours, strict=True), start=1):
-        if np.isnan(place).any():
-            continue
         box = {"boxstyle": "round,pad=0.22", "facecolor": "white", "edgecolor": colour, "linewidth": 1.2}
-        axes.text(
-            *place, s=str(number), ha="center", va="center", fontsize=7.5, color=INK, bbox=box, zorder=5
-        )
+        x, y = place
+        axes.text(x, y, str(number), ha="center", va="center", fontsize=7.5, color=INK, bbox=box, zorder=5)
 
 
 def _breadths(text: str) -> list[int]:

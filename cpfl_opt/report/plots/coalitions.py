@@ -81,8 +81,11 @@ def draw_gains(arrangement: Arrangement, given: "Axes | None" = None) -> Axes:
     axes, ranked = canvas.axes_for(given, 3.4), amounts[order[: np.count_nonzero(~np.isnan(amounts))]]
     edges = np.unique(np.linspace(0, len(ranked), _MOST_STEPS + 1).astype(int))
     if len(ranked):  # each step shows its extreme, so that no loser is smoothed away
-        axes.stairs(np.maximum(ranked[edges[:-1]], 0), edges, fill=True, color=GOOD)
-        axes.stairs(np.minimum(ranked[edges[1:] - 1], 0), edges, fill=True, color=BAD)
+        axes.stairs(np.maximum(ranked[edges[:-1]], 0), edges, fill=True, color=GOOD, alpha=0.55)
+        axes.stairs(np.minimum(ranked[edges[1:] - 1], 0), edges, fill=True, color=BAD, alpha=0.7)
+        axes.plot(
+            np.repeat(edges, 2)[1:-1], ranked[np.c_[edges[:-1], edges[1:] - 1].ravel()], color=INK, lw=1
+        )
     axes.axhline(0, color=INK, linewidth=0.8)
     axes.set(xlabel="agents, from the largest gain to the smallest", ylabel=title.replace(" (", "\n("))
     axes.margins(x=0.01)

@@ -81,7 +81,8 @@ class DensityPicture:
         weights = np.append(np.ones(len(agents)), np.zeros(len(regions)))
         view = view_of(np.vstack([agents, regions.centroids]), weights)
         colours = np.array(PALETTE)[self.shades[nearest(agents, regions.sites)]]
-        axes.scatter(*view.places[: len(agents)].T, s=7, c=colours, linewidths=0, rasterized=True)
+        x, y = view.places[: len(agents)].T
+        axes.scatter(x, y, s=7, c=colours, linewidths=0, rasterized=True)
         axes.set_aspect("equal", adjustable="datalim")
         axes.set(xlabel=view.titles[0], ylabel=view.titles[1])
         return view.places[len(agents) :]

@@ -7,21 +7,21 @@ import numpy as np
 from cpfl_opt.numerics.arrays import Floats
 from cpfl_opt.report.plots.canvas import INK, LETTER, PLAIN, Axes, breadth, figure_of, label
 
-_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1))
+_SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1))
 
 
-def name_dots(axes: Axes, places: Floats, areas: Floats, names: Sequence[str], badges: Floats) -> None:
-    """Larger dots choose first. A name that would cover a dot, a badge or another name is left out."""
+def name_dots(axes: Axes, places: Floats, areas: Floats, names: Sequence[str], above: bool) -> None:
+    """Larger dots choose first. A name that would cover a dot or another name is left out."""
     figure, size = figure_of(axes), 9 if len(names) <= 20 else 7
     figure.draw_without_rendering()  # settles the layout, from which the distances below are taken
-    spots = axes.transData.transform(np.vstack([places, badges])) * 72 / figure.dpi
+    spots = axes.transData.transform(places) * 72 / figure.dpi
     frame = np.array(axes.bbox.extents) * 72 / figure.dpi
-    radii = np.append(np.sqrt(areas) / 2, np.full(len(badges), 7))
+    radii = np.sqrt(areas) / 2
     taken = np.hstack([spots - radii[:, None], spots + radii[:, None]])
     for at in np.argsort(-areas, kind="stable").tolist():
         text = label(names[at])
         half = np.array([LETTER * size * breadth(text), size]) / 2
-        for side in _SIDES:
+        for side in _SIDES[::-1] if above else _SIDES:
             offset = np.multiply(side, radii[at] + 2.5)
             middle = spots[at] + offset + side * half
             low, high = middle - half, middle + half

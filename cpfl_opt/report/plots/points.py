@@ -1,5 +1,7 @@
 """Coalitions of agents who are points: on a line, in the plane, or projected."""
 
+from typing import Any
+
 import numpy as np
 
 from cpfl_opt.games.capabilities import Located
@@ -17,6 +19,7 @@ MOST_ROWS = 25
 MOST_VECTORS = 1500
 """More dots than this are small, all alike, and saved as pixels."""
 MOST_DOTS = 200_000
+_GREY = len(PALETTE) - 1
 
 
 class PointPicture:
@@ -28,7 +31,8 @@ class PointPicture:
         self._centroids = moments / masses[:, None]
         self._sizes = np.bincount(partition.labels)
         self._few, self._unequal = len(self._samples) <= MOST_VECTORS, bool(np.ptp(self._samples))
-        self.shades: Ints = canvas.shades(self._centroids)
+        self.shades: Ints = np.full(len(partition), _GREY)
+        self.shades[self._sizes > 1] = canvas.shades(self._centroids[self._sizes > 1], _GREY)
 
     @property
     def caption(self) -> str:
@@ -37,9 +41,7 @@ class PointPicture:
             text += f" Only {MOST_DOTS:,} agents, drawn at random, are shown."
         if self._few and self._unequal:
             text += " Larger dots have more samples."
-        if self._dimension == 1 and self._by_samples:
-            text += " A vertical line marks each coalition's centroid, the model that its members share."
-        elif self._dimension == 1:
+        if self._in_rows:
             text += " A line spans each coalition."
         elif self._few:
             text += " Lines lead to each coalition's centroid, the model that its members share."
@@ -47,63 +49,58 @@ class PointPicture:
             text += (
                 f" This is a projection from {self._dimension:,} dimensions: dots that look close may not be."
             )
-        return text + " Colours repeat." * (len(self._sizes) > len(PALETTE))
+        grey = " Grey agents stay alone." * bool((self._sizes == 1).any())
+        return text + grey + " Colours repeat." * int(np.count_nonzero(self._sizes > 1) > _GREY)
 
     def draw(self, given: "Axes | None" = None) -> Axes:
         draw = (
-            self._in_plane
-            if self._dimension > 1
-            else self._over_samples
-            if self._by_samples
-            else self._in_rows
+            self._as_rows if self._in_rows else self._in_plane if self._dimension > 1 else self._over_samples
         )
-        axes, places, badges = draw(given)
+        axes, places = draw(given)
         axes.set_xlabel(self._view.titles[0])
         areas = self._dots(axes, places)
         if len(places) <= MOST_NAMED:
-            name_dots(axes, places, areas, self._partition.names, badges)
+            name_dots(axes, places, areas, self._partition.names, above=self._in_rows)
         return axes
 
     @property
-    def _by_samples(self) -> bool:
-        return self._unequal and self._few and len(self._sizes) <= MOST_ROWS
+    def _in_rows(self) -> bool:
+        return self._dimension == 1 and not (self._unequal and self._few)
 
-    def _in_plane(self, given: "Axes | None") -> tuple[Axes, Floats, Floats]:
-        axes, places, labels = canvas.axes_for(given, 5.6), self._view.places, self._partition.labels
+    def _in_plane(self, given: "Axes | None") -> tuple[Axes, Floats]:
+        axes, places = canvas.axes_for(given, 5.6 if len(self._samples) > 12 else 4.2), self._view.places
         axes.set_aspect("equal", adjustable="datalim")
         axes.set_ylabel(self._view.titles[1])
         axes.margins(0.08 if len(places) <= MOST_NAMED else 0.03)
         if self._few:
-            _segments(axes, places, self._centroids[labels], self.shades[labels], linewidth=0.8, alpha=0.45)
-        if len(self._sizes) > MOST_NUMBERED:
-            return axes, places, np.empty((0, 2))
-        badges = np.where(self._sizes[:, None] > 1, self._centroids, np.nan)  # a badge would hide a lone dot
-        canvas.number_places(axes, badges, [PALETTE[shade] for shade in self.shades])
-        return axes, places, badges[self._sizes > 1]
+            self._spokes(axes, places, self._centroids)
+        if len(places) > MOST_NAMED and len(self._sizes) <= MOST_NUMBERED:
+            canvas.number_places(axes, self._centroids, [PALETTE[shade] for shade in self.shades])
+        return axes, places
 
-    def _over_samples(self, given: "Axes | None") -> tuple[Axes, Floats, Floats]:
-        axes = canvas.axes_for(given, 4.8 if len(self._samples) > 20 else 3.4)
+    def _over_samples(self, given: "Axes | None") -> tuple[Axes, Floats]:
+        axes, labels = canvas.axes_for(given, 4.8 if len(self._samples) > 12 else 3.2), self._partition.labels
         axes.set_ylabel("samples")
-        if self._samples.max() > 20 * self._samples.min():
+        if self._samples.max() >= 10 * self._samples.min():
             axes.set_yscale("log")
+            axes.yaxis.set_minor_formatter("")
             axes.yaxis.set_major_formatter("{x:g}")
-        axes.margins(0.08)
-        for number, ((centroid,), shade) in enumerate(
-            zip(self._centroids, self.shades, strict=True), start=1
-        ):
-            axes.axvline(centroid, color=PALETTE[shade], linewidth=1, alpha=0.55, zorder=1)
-            above = axes.get_xaxis_transform()
-            axes.text(centroid, 1.01, str(number), transform=above, ha="center", color=PALETTE[shade])
-        return axes, np.column_stack([self._view.places, self._samples]), np.empty((0, 2))
+        axes.margins(0.07)
+        places = np.column_stack([self._view.places, self._samples])
+        heights = np.exp(np.bincount(labels, np.log(self._samples)) / self._sizes)
+        self._spokes(axes, places, np.column_stack([self._centroids, heights]))
+        return axes, places
 
-    def _in_rows(self, given: "Axes | None") -> tuple[Axes, Floats, Floats]:
+    def _spokes(self, axes: Axes, places: Floats, hubs: Floats) -> None:
+        labels = self._partition.labels
+        _segments(axes, places, hubs[labels], self.shades[labels], linewidth=0.9, alpha=0.55)
+
+    def _as_rows(self, given: "Axes | None") -> tuple[Axes, Floats]:
         """One row a coalition or, if there are many, each at the height of its size."""
         means, labels, count = self._view.places[:, 0], self._partition.labels, len(self._sizes)
         if count <= MOST_ROWS:
-            axes, order = (
-                canvas.axes_for(given, canvas.height_of_rows(count, 0.36)),
-                np.argsort(self._centroids[:, 0]),
-            )
+            axes = canvas.axes_for(given, canvas.height_of_rows(count, 0.36))
+            order = np.argsort(self._centroids[:, 0])
             heights = np.argsort(order)
             canvas.name_rows(axes, [str(at + 1) for at in order])
             axes.set_ylabel("coalition")
@@ -114,18 +111,21 @@ class PointPicture:
         lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
         np.minimum.at(lows, labels, means)
         np.maximum.at(highs, labels, means)
-        ends = (np.column_stack([end, heights])[:MOST_DOTS] for end in (lows, highs))
-        _segments(axes, *ends, self.shades[:MOST_DOTS], linewidth=2, alpha=0.45, rasterized=not self._few)
-        return axes, np.column_stack([means, heights[labels]]), np.empty((0, 2))
+        starts, ends = (np.column_stack([end, heights])[:MOST_DOTS] for end in (lows, highs))
+        style = {"linewidth": 2, "alpha": 0.45, "rasterized": not self._few}
+        _segments(axes, starts, ends, self.shades[:MOST_DOTS], **style)
+        return axes, np.column_stack([means, heights[labels]])
 
     def _dots(self, axes: Axes, places: Floats) -> Floats:
         """Draw the agents, and return their areas in square points."""
         shades = self.shades[self._partition.labels]
-        largest = np.clip(1500 / len(places) ** 0.7, 12, 70) * (2.5 if self._unequal else 1)
+        largest = np.clip(1500 / len(places) ** 0.7, 12, 60) * (2.5 if self._unequal else 1)
         areas: Floats = largest * np.maximum(np.sqrt(self._samples / self._samples.max()), 0.1)
         if self._few:
             colours = np.array(PALETTE)[shades]
-            axes.scatter(*places.T, s=areas, c=colours, edgecolors="white", linewidths=0.5, zorder=3)
+            axes.scatter(
+                places[:, 0], places[:, 1], s=areas, c=colours, edgecolors="white", linewidths=0.5, zorder=3
+            )
             return areas
         shown = np.random.default_rng(0).permutation(len(places))[:MOST_DOTS]
         size = float(np.clip(300 / len(shown) ** 0.5, 1.4 if self._dimension > 1 else 3, 4))
@@ -137,7 +137,7 @@ class PointPicture:
         return areas
 
 
-def _segments(axes: Axes, starts: Floats, ends: Floats, shades: Ints, **style: float) -> None:
+def _segments(axes: Axes, starts: Floats, ends: Floats, shades: Ints, **style: Any) -> None:
     broken = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1)
     for shade in np.unique(shades):
-        axes.plot(*broken[shades == shade].reshape(-1, 2).T, color=PALETTE[shade], **style)  # type: ignore[arg-type]
+        axes.plot(*broken[shades == shade].reshape(-1, 2).T, color=PALETTE[shade], **style)

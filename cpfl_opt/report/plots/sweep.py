@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
@@ -48,7 +49,7 @@ class Chart:
     @property
     def caption(self) -> str:
         entries = [entry for panel in self.panels.values() for entry in panel]
-        text = f"{self.family}: {self.quantity.title}{f', by {self.across}' * bool(self.across)}."
+        text = f"Family {self.family}: {self.quantity.title}{f', by {self.across}' * bool(self.across)}."
         if left := sum(entry["rows"] - self.quantity.counted(entry) for entry in entries):
             text += f" Left out for want of a figure: {left:,} of {sum(e['rows'] for e in entries):,} rows."
             text += " A hollow mark leaves some out."
@@ -69,7 +70,7 @@ class Chart:
         for axes in grid.flat[len(shown) :]:
             axes.remove()
         for axes in grid[:, 0]:
-            axes.set_ylabel(self.quantity.title.replace(" that ", "\nthat "))
+            axes.set_ylabel(textwrap.fill(self.quantity.title, 28))
         handles = grid[0, 0].lines[: len(tasks)]
         legend = figure.legend(
             handles, ["-"] * len(tasks), loc="outside upper center", ncols=4, frameon=False
@@ -91,12 +92,13 @@ class Chart:
             style: dict[str, Any] = {
                 "color": PALETTE[at % len(PALETTE)],
                 "marker": _MARKERS[at % len(_MARKERS)],
+                "markersize": 8.5 - 4.5 * (at + 1) / len(tasks),  # so that equal curves all show
             }
-            axes.plot(np.sort(x), y[np.argsort(x)], linestyle="-" * numeric, markersize=5, **style)
+            axes.plot(np.sort(x), y[np.argsort(x)], linestyle="-" * numeric, **style)
             partial = np.array([self.quantity.counted(entry) < entry["rows"] for entry in own], bool)
             hollow.append((x[partial], y[partial], style))
         for x, y, style in hollow:
-            axes.plot(x, y, linestyle="", markerfacecolor="white", markersize=6, **style)
+            axes.plot(x, y, linestyle="", markerfacecolor="white", **style)
         axes.set_xlabel(self.across or "", **PLAIN)
         axes.grid(axis="y", color=canvas.FAINT, linewidth=0.5)
         _mark_values(axes, values if self.across else [""], numeric)
