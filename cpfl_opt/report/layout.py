@@ -37,6 +37,9 @@ td.number { white-space: nowrap; } .number { text-align: right; }
 tr, pre, .answer { break-inside: avoid; }
 .swatch { border-left: .8em solid; padding-left: .45em; white-space: nowrap; }
 pre { background: #f5f7fa; padding: .7rem 1rem; white-space: pre-wrap; font-size: .85rem; }
+@media screen and (max-width: 40rem) {
+  th, td { padding-right: .6rem; } td:has(bdi) { min-width: 8rem; }
+}
 @page { margin: 18mm; }
 @media print {
   html { font-size: 10pt; } body { margin: 0; padding: 0; max-width: none; } .table { overflow: visible; }

@@ -100,6 +100,8 @@ def test_a_density_is_checked_on_a_grid():
     page = Page.of(cp.check(instance("density-normal"), "0", "in-coalition-core"))
     assert page.row("in-coalition-core")[1] == "fails" and page.row("agent at")
     assert "Numerical." in page.text
+    square = cp.Density({"family": "uniform", "low": [0, 0], "high": [1, 1]}, 1000, sampling_variance=1e-3)
+    assert Page.of(cp.check(square, [[0.5, 0.5]], "rational")).row("agent of the grid")
 
 
 def test_losers_and_agents_who_cannot_stay_alone():
