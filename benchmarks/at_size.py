@@ -49,7 +49,7 @@ def published(folder):
 
 
 def frontier(folder):
-    for name, count in (("glass", 30), ("glass", 50), ("pr2392", 10), ("pr2392", 100)):
+    for name, count in (("pr2392", 10), ("pr2392", 100), ("glass", 50), ("glass", 30)):
         yield f"{name}, {count} coalitions", points(folder, name), count, None, None
 
 

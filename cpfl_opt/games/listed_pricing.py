@@ -1,5 +1,7 @@
 """The coalitions of a table that lists them, by reduced cost."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cpfl_opt.games.game import Game
@@ -11,7 +13,9 @@ from cpfl_opt.games.pricing import (
     Rules,
     as_rows,
     fingerprints,
+    packed,
     sizes_of,
+    stacked,
 )
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints, slack
@@ -68,6 +72,15 @@ class ListedPricer(Pricer):
 
     def worthless(self) -> "ListedPricer":
         return ListedPricer(self._coalitions, 0 * self._worths)
+
+    def partitions(self, start: Ints | None, effort: float, limit: Limit) -> Iterator[Ints]:
+        if start is None:
+            yield self.completed(self._coalitions[:0], limit)
+
+    def completed(self, coalitions: Coalitions, limit: Limit) -> Ints:
+        """Greedily: these, and then the coalitions with the best equal shares."""
+        richest = self._coalitions[np.argsort(-self._worths / sizes_of(self._coalitions))]
+        return packed(stacked([coalitions, richest], coalitions.shape[1]))
 
     def _costs(self, prices: Prices, rules: Rules) -> Floats:
         """From below, and infinite where the rules forbid."""

@@ -46,6 +46,16 @@ def as_members(coalitions: Coalitions) -> list[Members]:
     return [tuple(members[start:end]) for start, end in pairwise(coalitions.indptr.tolist())]
 
 
+def packed(coalitions: Coalitions) -> Ints:
+    """Labels from taking each coalition in turn if its members are still free. Other agents stay alone."""
+    labels, taken = np.arange(coalitions.shape[1]), set[int]()
+    for members in as_members(coalitions):
+        if taken.isdisjoint(members):
+            taken.update(members)
+            labels[list(members)] = members[0]
+    return labels
+
+
 def stacked(parts: Sequence[Coalitions], agents: int) -> Coalitions:
     return sparse.vstack(parts, format="csr") if parts else as_rows([], agents)
 

@@ -57,6 +57,11 @@ class LinearProgram:
         for name, setting in options.items():
             self._require(self._highs.setOptionValue(name, setting), f"the option {name}")
 
+    def heed(self, limit: Limit) -> None:
+        """Let Ctrl-C end a long run. It costs a call into Python each iteration."""
+        for event in (self._highs.cbSimplexInterrupt, self._highs.cbIpmInterrupt):
+            event.subscribe(lambda call: call.interrupt(limit.interrupted))
+
     def add_rows(self, lower: Floats, upper: Floats, rows: Sparse) -> None:
         self._require(self._highs.addRows(len(lower), lower, upper, len(rows[2]), *rows), "new rows")
 

@@ -5,23 +5,23 @@ from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
-from scipy import sparse
 
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.games.pricing import Pricer, as_members, labelled
+from cpfl_opt.games.pricing import Pricer, labelled, packed
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Ints
-from cpfl_opt.numerics.highs import LinearProgram
 from cpfl_opt.numerics.reals import Exact, enclose, magnitude
 from cpfl_opt.optimum.branch_and_price.generation import Aim
 from cpfl_opt.optimum.branch_and_price.master import Columns, Master
+from cpfl_opt.optimum.branch_and_price.vertex import best_cover
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
 
 _LOCAL_SHARE = 0.4
 """Of the time that is left, so that a bound gets its turn."""
 _MOST_COMBINED = 5000
 _COMBINING_SECONDS = 1.0
+_SHORT_EFFORT = 0.05
 
 
 class Incumbent:
@@ -83,43 +83,30 @@ class Incumbent:
 
     def combine(self, master: Master, limit: Limit) -> None:
         """Let HiGHS pick a partition from the cheapest columns, for a moment."""
-        columns, agents, count = master.columns, self._problem.game.size, self._problem.coalitions
-        costs = master.prices.paid(columns.coalitions) - columns.worths
-        room = (
-            np.inf
-            if self.finding.worth is None
-            else master.branch.total(master.prices) - float(self.finding.worth - self._shared)
-        )
-        if agents > _MOST_COMBINED or room <= 0:
+        columns, prices, aim = master.columns, master.prices, Aim()
+        self.steer(aim)
+        costs = prices.paid(columns.coalitions) - columns.worths
+        useful = np.count_nonzero(costs < master.branch.total(prices) - aim.reached)
+        if useful == 0 or len(prices.agents) > _MOST_COMBINED:
             return
-        rows = np.argsort(costs)[: min(_MOST_COMBINED, np.count_nonzero(costs < room))]
-        coalitions = columns.coalitions[rows]
-        matrix = sparse.hstack([coalitions, np.ones((len(rows), 1))], format="csr")
-        program = LinearProgram(
-            np.append(np.ones(agents), count or 1), np.append(np.ones(agents), count or agents)
+        columns = columns[np.argsort(costs)[: min(useful, _MOST_COMBINED)]]
+        gains = (columns.worths - columns.coalitions @ prices.agents) / master.unit
+        labels = best_cover(
+            columns.coalitions, gains, self._problem.coalitions, limit.within(_COMBINING_SECONDS)
         )
-        gains = np.maximum((columns.worths[rows] - coalitions @ master.prices.agents) / master.unit, -1e6)
-        program.add_columns(1e4 * gains, (matrix.indptr[:-1], matrix.indices, matrix.data))
-        if (levels := program.best_whole(limit.within(_COMBINING_SECONDS))) is not None:
-            picked = coalitions[levels > 0]
-            if (picked.sum(axis=0) == 1).all() and self.offer(
-                (picked.T @ np.arange(picked.shape[0])).astype(np.int64)
-            ):
-                self.search_locally(0.05, limit)
+        if labels is not None and self.offer(labels):
+            self.search_locally(_SHORT_EFFORT, limit)
 
-    def round(self, columns: Columns, limit: Limit) -> bool:
-        """Try partitions near the LP's solution. True if one of them is the new best."""
+    def round(self, columns: Columns, limit: Limit) -> None:
+        """Try partitions near the LP's solution."""
         used = columns.used(0.05).coalitions
-        labels = np.full(used.shape[1], -1)
-        for members in map(list, as_members(used)):
-            if (labels[members] < 0).all():
-                labels[members] = members[0]
-        labels = np.where(labels < 0, np.arange(len(labels)), labels)
+        labels = packed(used)
         if used.shape[0] == 0 or labels.tobytes() in self._rounded:
-            return False
+            return
         self._rounded.add(labels.tobytes())
         improved, completed = self.offer(labels), self._pricer.completed(used, limit)
-        return (completed is not None and self.offer(completed)) or improved
+        if (completed is not None and self.offer(completed)) or improved:
+            self.search_locally(_SHORT_EFFORT, limit)
 
     def offer(self, labels: Ints) -> bool:
         """Floats spare most partitions their exact evaluation."""

@@ -97,8 +97,7 @@ class Search:
         with suppress(SolverFailed):  # the node keeps the prices that it has
             for bound in rounds(master, aim, start.excess, self._limit):
                 if bound is None:
-                    if self.incumbent.round(master.columns, self._limit):
-                        self.incumbent.search_locally(0.05, self._limit)
+                    self.incumbent.round(master.columns, self._limit)
                     steer(aim)
                     self._limit.report(
                         self._finding.describe(f"pricing, {len(self._waiting):,} branches open")
