@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RADON := --sampling-variance 0.637 --prior-variance 0.02
 
 .PHONY: demo test lint clean
 
 demo: .venv/base
 	mkdir -p build
-	$(BIN)/cpfl-opt solve instances/radon-20.csv --sampling-variance 0.637 --prior-variance 0.02 \
-		--certificate build/radon.certificate.json
-	$(BIN)/cpfl-opt verify build/radon.certificate.json
+	$(BIN)/cpfl-opt solve instances/radon-20.csv $(RADON) --certificate build/radon-20.json
+	$(BIN)/cpfl-opt verify build/radon-20.json
+	$(BIN)/cpfl-opt solve instances/radon-counties.csv $(RADON) --certificate build/radon-counties.json
+	$(BIN)/cpfl-opt verify build/radon-counties.json
 
 test: .venv/dev
 	$(BIN)/pytest -q -n auto

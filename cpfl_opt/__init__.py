@@ -33,6 +33,14 @@ _HOMES = {
     "shares": "api.sharing",
     "fit": "files.learning",
     "train": "files.learning",
+    "write_report": "report.writing",
+    "report_html": "report.writing",
+    "plot_coalitions": "report.plots.coalitions",
+    "plot_gains": "report.plots.coalitions",
+    "plot_price": "report.plots.values",
+    "plot_comparison": "report.plots.values",
+    "plot_sweep": "report.plots.sweep",
+    "write_sweep_plots": "report.plots.sweep",
 }
 __all__ = list(_HOMES)
 

@@ -22,7 +22,9 @@ UNDERFLOW = 1e-200
 """Exceeds all that underflow can lose, given the games' limits on magnitudes."""
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)(?:/(\d+))?", re.ASCII)
-_LONGEST_NUMBER = 500_000
+_LONGEST_DATUM = 10_000
+_LONGEST_VALUE = 500_000
+"""A sum over many coalitions has a long denominator."""
 
 
 def parse_json(data: bytes | str) -> Any:
@@ -88,13 +90,16 @@ def rational(given: Any, what: str, largest: float | None = None) -> Fraction:
         number = Fraction(given)
     else:
         text = float.__repr__(given) if isinstance(given, float) else given
-        parts = _NUMBER.fullmatch(text) if isinstance(text, str) and len(text) < _LONGEST_NUMBER else None
+        longest = _LONGEST_VALUE if largest is None else _LONGEST_DATUM
+        parts = _NUMBER.fullmatch(text) if isinstance(text, str) and len(text) < longest else None
         if parts is None or (parts[2] and not parts[2].strip("0")):
             raise Invalid(f"{what} must be a finite number")
         number = Fraction(*Decimal(parts[1]).as_integer_ratio())
         if parts[2]:
             number /= int(Decimal(parts[2]))
-    require(largest is None or abs(number) <= largest * (1 + 2**-40), f"{what} is too large")
+    if largest is not None:
+        require(number.denominator.bit_length() <= 13_000, f"{what} has too many digits")
+        require(abs(number) <= largest * (1 + 2**-40), f"{what} is too large")
     return number
 
 

@@ -14,6 +14,7 @@ from cpfl_opt.files.rows import Rows, heading
 COLUMN_OPTIONS = ("name_column", "samples_column", "budget_column", "mean_columns")
 
 _LIKE_SAMPLES = re.compile(r"n|count|size|weight|.*sample.*")
+_LIKE_BUDGETS = re.compile(r"budget|cost|spend")
 
 
 def expected_columns(picked: Mapping[str, Any]) -> list[str]:
@@ -36,6 +37,12 @@ def read_agents(rows: Rows, kind: str, picked: Mapping[str, Any]) -> dict[str, A
     if names is None and samples is None and budgets is None and not means:
         rows.column("samples")
     _check_unused(rows, {names, samples, budgets, *means}, samples is None, budgets is None)
+    if kind == "silo" and samples is None:
+        # A silo game is about its samples, so any other column may well be them.
+        for other in (name for at, name in enumerate(rows.header) if at not in (names, budgets)):
+            raise InputError(
+                f"no column is called 'samples'; if {quoted(other)} holds them, pick it with --samples-column"
+            )
     rows.refuse_totals(names)
     agents: dict[str, Any] = {"names": None if names is None else _names(rows, names)}
     agents["samples"] = np.ones(len(rows)) if samples is None else _samples(rows, samples)
@@ -113,7 +120,7 @@ def _check_unused(rows: Rows, used: set[int | None], lacks_samples: bool, lacks_
             )
         if lacks_samples and _LIKE_SAMPLES.fullmatch(bare):
             warnings.warn(f"the column {quoted(name)} is not read; --samples-column picks it", stacklevel=2)
-        elif lacks_budgets and "budget" in bare:
+        elif lacks_budgets and _LIKE_BUDGETS.search(bare):
             warnings.warn(f"the column {quoted(name)} is not read; --budget-column picks it", stacklevel=2)
 
 

@@ -156,6 +156,10 @@ class Game(ABC):
 
     def twins(self) -> list[Members]:
         """The agents in classes, such that swapping two of one class changes no worth and no outcome."""
+        return self._twins
+
+    @cached_property
+    def _twins(self) -> list[Members]:
         classes: dict[Hashable, list[int]] = {}
         for at, trait in enumerate(self._traits()):
             classes.setdefault((trait, tuple(self._groups_of.get(at, ()))), []).append(at)
@@ -168,6 +172,10 @@ class Game(ABC):
     def shared_worth(self, coalitions: int) -> Fraction:
         """The worth that all partitions into so many coalitions share, which gaps leave out."""
         return Fraction(0)
+
+    def unshared(self) -> "Game":
+        """The game with `shared_worth(1)` taken out of every coalition, which keeps it out of the floats."""
+        return self
 
     def listed(self) -> list[Members] | None:
         """Every coalition that can form, where the game is given as such a list."""

@@ -25,13 +25,18 @@ def index_names(data: Any) -> list[Any] | None:
     return list(index) if getattr(index, "inferred_type", None) == "string" and index is not None else None
 
 
+def require_aligned(entries: Any, what: str, names: Names) -> None:
+    """One entry an agent and, if the entries are labelled, in the agents' order."""
+    if len(entries) != len(names):
+        raise InputError(f"{what} has {len(entries)} entries for {len(names)} agents")
+    if (labels := index_names(entries)) is not None and names.given and names != labels:
+        raise InputError(f"the index of {what} does not list the agents' names in their order")
+
+
 def read_samples(samples: Any, names: Names) -> Decimals:
     """A positive number for each agent; one number serves all."""
     if is_list(samples):
-        if len(samples) != len(names):
-            raise InputError(f"samples has {len(samples)} entries for {len(names)} agents")
-        if (labels := index_names(samples)) is not None and names.given and names != labels:
-            raise InputError("the index of samples does not list the agents' names in their order")
+        require_aligned(samples, "samples", names)
         read = Decimals.read(samples, lambda at: f"samples of {quoted(names[at % len(names)])}", MOST_SAMPLES)
         if read.floats.ndim != 1:
             raise InputError("samples must be one number for each agent")

@@ -194,6 +194,8 @@ def shortest(near: float) -> Fraction:
 
 
 def _as_array(numbers: Any) -> Any:
+    if hasattr(numbers, "filled") and numbers.mask.any():  # a masked entry is a missing one
+        return np.where(numbers.mask, np.array(None), numbers.data)
     # NumPy would round a list's large integers to floats, and read True as 1.
     return np.asarray(numbers) if hasattr(numbers, "dtype") else np.array(numbers, dtype=object)
 

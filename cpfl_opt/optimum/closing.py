@@ -64,7 +64,7 @@ class Closing:
             elif 0 < listing.horizon < self._budget():
                 finding.tighten(self._ceiling - self._level.unit * Fraction(listing.horizon), self._proof)
             if self._budget() <= listing.horizon:
-                self._settle_near_ties(listing)
+                self._settle_near_ties(listing, covers)
                 break
             if finding.settled and not finding.problem.ties:
                 return
@@ -74,11 +74,15 @@ class Closing:
             raise self._too_many()
         finding.close(self._proof)
 
-    def _settle_near_ties(self, listing: Listing) -> None:
+    def _settle_near_ties(self, listing: Listing, covers: Covers) -> None:
         most_moves = _FEW_NEAR_TIES if self._may_refine() else np.inf
         while self._finding.worth is not None and self._budget() >= 0:
-            covers = self._covers(listing, self._budget())
-            better = next(covers.reaching(self._finding.worth, True, self._level.worth, most_moves), None)
+            self._limit.report(self._finding.describe("comparing near-ties exactly"))
+            covers = covers if covers.serves(self._budget()) else self._covers(listing, self._budget())
+            better = next(
+                covers.reaching(self._budget(), self._finding.worth, True, self._level.worth, most_moves),
+                None,
+            )
             if better is None:
                 return
             self._offer(covers, better)
@@ -89,7 +93,7 @@ class Closing:
         for size in _LIST_SIZES:
             listing = self._list(size, budget)
             covers = self._covers(listing, budget)
-            tied = covers.reaching(finding.worth, False, self._level.worth)
+            tied = covers.reaching(budget, finding.worth, False, self._level.worth)
             partitions = (
                 partition for cover in tied for partition in self._partitions(covers, cover, MOST_TIES + 1)
             )

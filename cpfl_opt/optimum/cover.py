@@ -11,9 +11,10 @@ from cpfl_opt.games.names import Members
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints, slack
 from cpfl_opt.numerics.reals import Exact
-from cpfl_opt.optimum.cover_kernel import COUNT_UNIT, UNFINISHED, Layout, least_cost, rehash, remainder
+from cpfl_opt.optimum.cover_kernel import COUNT_UNIT, NEVER, UNFINISHED, Layout, least_cost, rehash, remainder
 
 _RESOLUTION = 1 << 52
+_MOST_INDEXED = 24
 _MOST_MEMO_ROWS = 1 << 27
 
 
@@ -34,7 +35,7 @@ class Covers:
         limit: Limit,
     ) -> None:
         """`costs` are lower bounds on the reduced costs, and at least 0."""
-        self._classes, self._limit = classes, limit
+        self._classes, self._budget, self._limit = classes, budget, limit
         agents = sum(map(len, classes))
         self._root = (1 << agents) - 1 + (coalitions or 0) * COUNT_UNIT
         masks, costs = masks[costs <= budget], costs[costs <= budget]
@@ -57,9 +58,14 @@ class Covers:
         return cover
 
     def reaching(
-        self, target: Exact, strict: bool, worth: Callable[[int], Exact], most_moves: float = np.inf
+        self,
+        budget: float,
+        target: Exact,
+        strict: bool,
+        worth: Callable[[int], Exact],
+        most_moves: float = np.inf,
     ) -> Iterator[list[int]]:
-        """Every cover that is worth exactly more than the target or, unless `strict`, as much."""
+        """Every cover within a budget that is worth more than the target or, unless `strict`, as much."""
         hopeless: dict[int, Exact] = {}
         moves_made = 0
 
@@ -83,7 +89,14 @@ class Covers:
             if not found:
                 hopeless[state] = need
 
-        return complete(self._root, _RESOLUTION, target)
+        allowed = int(min(budget / self._span * (1 + slack(0)), 1) * _RESOLUTION)
+        return (
+            complete(self._root, allowed, target) if self._least(self._root, allowed) <= allowed else iter(())
+        )
+
+    def serves(self, budget: float) -> bool:
+        """Whether these covers, and so their memo, are wide and fine enough for another budget."""
+        return self._span / 2**8 <= budget <= self._budget
 
     def partitions(self, cover: list[int], most: int) -> Iterator[list[Members]]:
         """Up to so many of the partitions that a cover stands for, one for each way to deal out the twins."""
@@ -111,7 +124,7 @@ class Covers:
 
     def _moves(self, state: int, allowance: int) -> Iterator[tuple[int, int, int]]:
         """Each column after which the rest can be covered, with that rest and the allowance left."""
-        pivots, starts, masks, costs, twins, count_unit = self._layout
+        pivots, starts, masks, costs, _, twins, count_unit = self._layout
         group = int(np.argmax(pivots & state != 0))
         part = slice(starts[group], starts[group + 1])
         fitting = part.start + np.flatnonzero((masks[part] & ~state == 0) & (costs[part] <= allowance))
@@ -163,11 +176,16 @@ def _lay_out(masks: Ints, costs: Ints, classes: Sequence[Members], count_unit: i
     twins = [
         [mask_of(c), *(mask_of(c[:count]) for count in range(agents + 1))] for c in classes if len(c) > 1
     ]
+    by_mask = np.zeros(0, dtype=np.int64)
+    if agents <= _MOST_INDEXED and len(masks) > 1 << agents >> 8:
+        by_mask = np.full(1 << agents, NEVER)
+        by_mask[masks] = costs
     return Layout(
         1 << leaders[order],
         np.searchsorted(groups[ranked], np.arange(len(classes) + 1)),
         masks[ranked],
         costs[ranked],
+        by_mask,
         np.array(twins, dtype=np.int64).reshape(-1, agents + 2),
         count_unit,
     )

@@ -23,6 +23,8 @@ class Layout(NamedTuple):
     starts: Ints
     masks: Ints
     costs: Ints
+    by_mask: Ints
+    """The costs again, NEVER where there is no column, for trying a small state's subsets. May be empty."""
     twins: Ints
     """For each class of two or more: its mask, then the masks of its first 0, 1, 2, ... agents."""
     count_unit: int
@@ -69,35 +71,51 @@ def least_cost(root: int, allowance: int, layout: Layout, memo: Ints, room: Ints
     `room` holds the steps and the memo rows that may be used. When either runs out the answer is
     UNFINISHED, and another call resumes, as the memo keeps all that was finished.
     """
-    pivots, starts, masks, costs, twins, count_unit = layout
-    stack = np.empty((_DEPTH, 5), dtype=np.int64)
-    depth, state, best, column, end = 0, root, NEVER, -1, 0
+    pivots, starts, masks, costs, by_mask, twins, count_unit = layout
+    stack = np.empty((_DEPTH, 6), dtype=np.int64)
+    depth, state, best, fresh = 0, root, NEVER, True
+    cursor = end = pivot = 0
     while room[0] > 0 and room[1] > 0:
-        if column < 0:
+        if fresh:
             group = 0
             while not state & pivots[group]:
                 group += 1
-            column, end = starts[group], starts[group + 1]
-        first, child, ceiling, outside = column, 0, min(allowance, best - 1), ~state
-        while column < end:
-            if costs[column] > ceiling:
-                best = min(best, costs[column])
-                break
-            if not masks[column] & outside:
-                rest = remainder(state, masks[column], twins, count_unit)
+            cursor, end, pivot, fresh = starts[group], starts[group + 1], 0, False
+            others = state % COUNT_UNIT ^ pivots[group]
+            if len(by_mask) and 4 << _ones(others) < end - cursor:
+                cursor, end, pivot = others, -1, pivots[group]  # the cursor runs over subsets instead
+        child, cost, ceiling, others = 0, 0, min(allowance, best - 1), state % COUNT_UNIT ^ pivot
+        steps = 8
+        while cursor != end:
+            mask = cursor | pivot if pivot else masks[cursor]
+            cost = by_mask[mask] if pivot else costs[cursor]
+            if cost > ceiling:
+                best = min(best, cost)
+                if not pivot:
+                    break
+            elif not mask & ~state:
+                rest = remainder(state, mask, twins, count_unit)
                 known = 1 if rest == 0 else 2 * NEVER if rest < 0 else memo[_slot(memo, rest), 1]
-                if not known & 1 and costs[column] + (known >> 1) <= ceiling:
+                if not known & 1 and cost + (known >> 1) <= ceiling:
                     child = rest
                     break
-                best = min(best, costs[column] + (known >> 1))
+                best = min(best, cost + (known >> 1))
                 ceiling = min(allowance, best - 1)
-            column += 1
-        room[0] -= column - first + 8
+            cursor = cursor + 1 if not pivot else (cursor - 1) & others if cursor else -1
+            steps += 1
+        room[0] -= steps
         if child:
             frame = stack[depth]
-            frame[0], frame[1], frame[2], frame[3], frame[4] = state, allowance, best, column, end
+            frame[0], frame[1], frame[2], frame[3], frame[4], frame[5] = (
+                state,
+                allowance,
+                best,
+                cursor,
+                end,
+                pivot,
+            )
             depth += 1
-            state, allowance, best, column = child, ceiling - costs[column], NEVER, -1
+            state, allowance, best, fresh = child, ceiling - cost, NEVER, True
             continue
         slot = _slot(memo, state)
         room[1] -= memo[slot, 0] == 0
@@ -106,7 +124,14 @@ def least_cost(root: int, allowance: int, layout: Layout, memo: Ints, room: Ints
             return best
         depth -= 1
         frame = stack[depth]
-        state, allowance, best, column, end = frame[0], frame[1], frame[2], frame[3], frame[4]
+        state, allowance, best, cursor, end, pivot = (
+            frame[0],
+            frame[1],
+            frame[2],
+            frame[3],
+            frame[4],
+            frame[5],
+        )
     return UNFINISHED
 
 

@@ -106,9 +106,9 @@ def _rounded(finding: Finding, classes: list[Members], used: Ints) -> Partition:
 
 def _seek_infeasibility(finding: Finding, level: Level, limit: Limit) -> None:
     """With every worth 0, feasible prices of a negative sum show that the LP has no solution."""
-    columns = level.columns.worthless()
-    seeds = columns.promising(Prices(np.zeros(level.agents)), level.agents, limit)
-    for latest in Master(level.classes, level.coalitions).rounds(columns, seeds, limit):
+    level = level.worthless()
+    seeds = level.columns.promising(Prices(np.zeros(level.agents)), level.agents, limit)
+    for latest in Master(level.classes, level.coalitions).rounds(level.columns, seeds, limit):
         if level.bound(latest.prices) < 0:
             finding.close(level.proof("empty", latest.prices))
         if finding.infeasible or latest.leaves_agents_out:

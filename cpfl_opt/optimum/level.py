@@ -1,7 +1,7 @@
 """A small game's columns at one level of precision, and the evidence that prices on them give."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
@@ -37,20 +37,24 @@ class Level:
     @classmethod
     def of(cls, game: Game, coalitions: int | None, limit: Limit, merge_twins: bool = True) -> "Level":
         classes = game.twins() if merge_twins else [(at,) for at in range(game.size)]
+        rest, shared = (game.unshared(), game.shared_worth(1)) if coalitions else (game, Fraction(0))
         columns: Columns
         if (listed := game.listed()) is None:
             grid = Grid(classes)
             limit.report(f"valuing {grid.cells - 1:,} coalitions")
-            columns = GridColumns(grid, game.ceilings(grid, limit))
+            columns = GridColumns(grid, rest.ceilings(grid, limit))
         else:
             masks = np.array([mask_of(members) for members in listed], dtype=np.int64)
-            columns = ListedColumns(masks, np.array([float(game.worth(m)) for m in listed]), game.size)
+            columns = ListedColumns(masks, np.array([float(rest.worth(m)) for m in listed]), game.size)
         worth = cache(lambda mask: game.worth(members_of(mask)))
-        return cls(classes, coalitions, worth, columns, [Fraction(0)] * (game.size + 1), game.step())
+        return cls(classes, coalitions, worth, columns, [*[Fraction(0)] * game.size, shared], game.step())
 
     @property
     def agents(self) -> int:
         return len(self.base) - 1
+
+    def worthless(self) -> "Level":
+        return replace(self, columns=self.columns.worthless(), base=[Fraction(0)] * len(self.base))
 
     def exact(self, prices: Prices) -> list[Fraction]:
         floats = [*prices.agents.tolist(), prices.coalition]
@@ -68,7 +72,9 @@ class Level:
         tick = common_step(exact)
         ticks = [int(price / tick) for price in exact]
         kept, residuals = [], []
-        for mask in masks.tolist():
+        for done, mask in enumerate(masks.tolist()):
+            if done % 4096 == 0:
+                limit.report(f"valuing near-ties exactly: {done:,} of {len(masks):,}")
             limit.check()
             paid = tick * sum((ticks[at] for at in members_of(mask)), ticks[-1])
             residual = enclose(self.worth(mask) - paid)[1] / unit

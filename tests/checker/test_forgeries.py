@@ -191,6 +191,7 @@ def test_false_prices_and_counts():
     for change, reason in [
         ({"price_of_stability": 1.0}, "the price of stability is 1.008"),
         ({"price_of_anarchy": None}, "the price of anarchy"),
+        ({"price_status": "no stable partition exists"}, "price_status is untrue"),
         ({"cost_of_anarchy": 0}, "the cost of anarchy"),
         ({"count": 1, "partitions": honest["result"]["partitions"][:1]}, "there are 2"),
         ({"count": 3, "truncated": True}, "there are 2"),
@@ -271,3 +272,16 @@ def test_the_checker_runs_alone(tmp_path):
     assert ran.returncode == 0
     assert ran.stdout.startswith("Valid: the stated partition has social error 30.5")
     assert all("cpfl_opt.checker" in line for line in ran.stderr.splitlines() if "cpfl_opt." in line)
+
+
+def test_a_number_of_absurd_length_is_refused():
+    certificate = cp.solve(LINE).certificate()
+    certificate["instance"]["sampling_variance"] = "1e-9999"
+    assert "too many digits" in rejection(certificate, LINE)
+
+
+def test_budgets_that_differ_in_effect_are_not_twins():
+    game = cp.Silo([1, 1, 2], [0.26, 0.3, 1], theta=10, lambda_=1, alpha=0.05, beta=0.2, sharing="size")
+    certificate = cp.solve(game).certificate()
+    certificate["evidence"]["steps"][0]["twins"] = [[0, 1]]
+    assert "are not twins" in rejection(certificate)

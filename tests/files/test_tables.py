@@ -217,3 +217,9 @@ def test_long_random_tables_read_back_with_their_row_numbers(tmp_path, delimiter
     rows = read_rows(tmp_path / "rows.csv", Layout(["who", "y"]))
     assert list(map(list, zip(rows.filled(0), rows.floats(1), strict=True))) == written
     assert rows.row_numbers.tolist() == numbers
+
+
+def test_a_silo_file_does_not_default_its_samples_beside_an_unread_column(tmp_path):
+    (path := tmp_path / "silos.csv").write_text("name,data\na,7500\nb,2000\n")
+    with pytest.raises(cp.InputError, match="if 'data' holds them"):
+        cp.load(path, **SILO)

@@ -122,3 +122,13 @@ def test_partitions_convert_to_and_from_labels():
 def test_bad_input_names_its_cause(make, message):
     with pytest.raises(cp.InputError, match=message):
         make()
+
+
+def test_labelled_or_masked_data_is_never_misread():
+    samples = pd.Series({"c": 100, "b": 1, "a": 1})
+    with pytest.raises(cp.InputError, match="index of budgets"):
+        cp.Silo(samples, pd.Series({"a": 0.3, "b": 0.4, "c": 0.5}), **PAPER)
+    with pytest.raises(cp.InputError, match="index of means"):
+        cp.Hedonic(samples, names="abc", sampling_variance=1)
+    with pytest.raises(cp.InputError, match="mean of '2' is missing"):
+        cp.Hedonic(np.ma.masked_equal([1, -999, 2], -999), sampling_variance=1)

@@ -97,3 +97,16 @@ def test_a_gap_ends_the_search_early():
     found = certified(game, gap=0.5)
     assert found.status == "optimal"
     assert 0 < found.gap <= 0.5
+
+
+def test_budgets_that_allow_the_same_coalitions_are_twins():
+    samples = [7500] * 19 + [3000]
+    varied = cp.Silo(samples, [f"{500 + at}/1000" for at in range(20)], sharing="size", **PAPER)
+    assert len(varied.twins()) == 3
+    assert certified(varied).exact == cp.solve(cp.Silo(samples, 0.5, sharing="size", **PAPER)).exact
+
+
+def test_a_fixed_count_takes_the_sampling_variance_out():
+    means = np.random.default_rng(5).normal(size=18)
+    plain, huge = (certified(cp.Hedonic(means, sampling_variance=s), coalitions=6) for s in (0, 10**24))
+    assert huge.exact == plain.exact + 6 * 10**24

@@ -24,7 +24,6 @@ def check(game: Game, query: Any, result: Any, evidence: Any) -> str:
     record(result, "the result", ["concepts", "optimum", *_PRICES, *figures, "price_status", *listed])
     record(evidence, "the evidence", ["optimum", *_PRICES, *["count"] * listing])
     require(result["concepts"] == query["concepts"], "the result is about other concepts")
-    require(isinstance(result["price_status"], str), "price_status must be text")
 
     anything = Question(game, gap=rational(query["gap"], "the query's gap"))
     claim, optimum = check_answer(anything, result["optimum"], evidence["optimum"])
@@ -40,11 +39,23 @@ def check(game: Game, query: Any, result: Any, evidence: Any) -> str:
         claims.append(
             f"{end}: {claim}" + ("" if ratio is None else f" (price of {name} {float(ratio):.12g})")
         )
+    status = result["price_status"]
+    require(isinstance(status, str) and status.split(": ")[0] == _status(result), "price_status is untrue")
     if listing:
         claims.append(
             _check_list(replace(anything, stable=stable, direction=0), stable, result, evidence["count"])
         )
     return "; ".join(claims)
+
+
+def _status(result: dict[str, Any]) -> str:
+    statuses = [result[part]["status"] for part in ("optimum", *_PRICES)]
+    if "infeasible" in statuses:
+        return "no partition can form" if statuses[0] == "infeasible" else "no stable partition exists"
+    if set(statuses) != {"optimal"}:
+        return "undecided"
+    undefined = any(result[f"price_of_{name}"] is None for name in _PRICES.values())
+    return "the divisor is not positive" if undefined else "defined"
 
 
 def _compare(game: Game, optimum: Any, value: Any) -> tuple["Real | None", Real]:

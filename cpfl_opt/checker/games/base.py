@@ -81,6 +81,10 @@ class Game(ABC):
     def shared_worth(self, coalitions: int) -> Fraction:
         return Fraction(0)
 
+    def unshared(self) -> "Game":
+        """The game with `shared_worth(1)` taken out of every coalition."""
+        return self
+
     def choose_objective(self, objective: str) -> None:
         require(objective == "welfare", f"this game has no objective {objective!r}")
 

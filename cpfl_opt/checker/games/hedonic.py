@@ -1,5 +1,6 @@
 """The hedonic game."""
 
+import copy
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -76,6 +77,11 @@ class Hedonic(Game):
 
     def shared_worth(self, coalitions: int) -> Fraction:
         return -self.noise * coalitions
+
+    def unshared(self) -> "Hedonic":
+        game = copy.copy(self)
+        game.noise = Fraction(0)
+        return game
 
     @cached_property
     def distances(self) -> Floats:

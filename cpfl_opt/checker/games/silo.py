@@ -3,7 +3,8 @@
 from collections import Counter
 from fractions import Fraction
 from functools import cached_property
-from math import comb
+from itertools import product
+from math import comb, prod
 from typing import Any
 
 import numpy as np
@@ -170,7 +171,33 @@ class Silo(Game):
 
     def interchangeable(self, first: int, second: int) -> bool:
         limits = self.caps or self.budgets
-        return self.data[first] == self.data[second] and limits[first] == limits[second]
+        if self.data[first] != self.data[second]:
+            return False
+        if limits[first] == limits[second] or self.caps:
+            return limits[first] == limits[second]
+        # Different budgets are alike if they admit the same of the bills that such an agent can be given.
+        budgets = self.budgets[first], self.budgets[second]
+        bills = self.work.each(self._possible_bills[self.data[first]])
+        return all(len({budget is None or bill <= budget for budget in budgets}) == 1 for bill in bills)
+
+    @cached_property
+    def _possible_bills(self) -> dict[Fraction, list[Real]]:
+        """A bill depends only on how many members have each amount of data."""
+        holders = {
+            d: [at for at in range(self.size) if self.data[at] == d] for d in self.work.each(set(self.data))
+        }
+        self.work.hold(prod(len(agents) + 1 for agents in holders.values()), "mixes of samples", 1 << 12)
+        found: dict[Fraction, list[Real]] = {d: [] for d in holders}
+        for taken in self.work.each(product(*(range(len(agents) + 1) for agents in holders.values()))):
+            members = tuple(
+                at for agents, n in zip(holders.values(), taken, strict=True) for at in agents[:n]
+            )
+            bills = zip(
+                (self.data[at] for at in members), self.bills(members) if members else [], strict=True
+            )
+            for d, bill in dict(bills).items():
+                found[d].append(bill)
+        return found
 
     def canonical(self) -> list[Any]:
         rules = [self.satisfaction, self.payoff, self.sharing]

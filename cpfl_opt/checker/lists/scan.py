@@ -20,9 +20,13 @@ def candidates(pricing: Pricing, threshold: Fraction, evidence: Any) -> Iterator
         return
     # Each price enters through fewer than K + 8 roundings, so shading it by twice that covers them.
     error = 2 * (game.size + 8) * ROUNDOFF
-    prices, size_prices = (
-        np.array(exact, dtype=np.float64) for exact in (pricing.prices, pricing.size_prices)
-    )
+    by_size = pricing.size_prices
+    if pricing.count_prices:  # what every coalition has and pays cancels exactly, not in floats
+        game, by_size = (
+            game.unshared(),
+            [price - pricing.direction * game.shared_worth(1) for price in by_size],
+        )
+    prices, size_prices = np.array(pricing.prices, dtype=np.float64), np.array(by_size, dtype=np.float64)
     prices, size_prices = prices - error * np.abs(prices), size_prices - error * np.abs(size_prices)
     reach = float(threshold) * (1 + error) + UNDERFLOW if threshold < 1e307 else np.inf
     for rows, columns in blocks(game, pricing.twins):

@@ -1,5 +1,6 @@
 """Errors in the hedonic game, exactly and in floats."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +14,7 @@ from cpfl_opt.games.grid import Grid
 from cpfl_opt.games.hedonic.line_sums import scatter
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.games.samples import index_names, is_list, read_samples
+from cpfl_opt.games.samples import index_names, is_list, read_samples, require_aligned
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Objects, slack
 from cpfl_opt.numerics.decimals import Decimals, non_negative, plain
@@ -106,6 +107,11 @@ class Hedonic(Game):
     def shared_worth(self, coalitions: int) -> Fraction:
         return -coalitions * self.sampling_variance
 
+    def unshared(self) -> "Hedonic":
+        game = copy.copy(self)
+        game.sampling_variance = Fraction(0)
+        return game
+
     @cached_property
     def squared_distances(self) -> Floats:
         """Between all pairs of means, each correctly rounded: no offset or scale costs any accuracy."""
@@ -175,6 +181,7 @@ class Hedonic(Game):
 
 
 def _read_means(means: Any, names: Names) -> Decimals:
+    require_aligned(means, "means", names)
     if hasattr(means, "to_numpy"):
         # A frame of mixed types would round its large integers to floats.
         mixed = getattr(means, "ndim", 1) == 2 and len(set(means.dtypes)) > 1

@@ -1,16 +1,19 @@
 """Payoffs, bills and budgets in the cross-silo game, exactly."""
 
 import copy
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain, product
+from math import prod
 from typing import Any
 
 from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.games.game import OBJECTIVES, Game, Groups
 from cpfl_opt.games.grid import Grid
 from cpfl_opt.games.names import Members, Names
-from cpfl_opt.games.samples import index_names, is_list, read_samples
+from cpfl_opt.games.samples import index_names, is_list, read_samples, require_aligned
 from cpfl_opt.games.silo.screen import SiloScreen
 from cpfl_opt.games.silo.shapley import shapley_values
 from cpfl_opt.limits import Limit
@@ -23,6 +26,7 @@ PAYOFFS = ("individual", "common", "transferable")
 SHARINGS = ("equal", "size", "accuracy", "shapley", "inverse-size")
 LARGEST_PARAMETER = 1e50
 SMALLEST_PARAMETER = 1e-50
+_MOST_MIXES = 500
 
 
 class Silo(Game):
@@ -168,7 +172,29 @@ class Silo(Game):
         return SiloScreen(self).ceilings(grid, lambda members: self.obstacle(members) is None, limit)
 
     def _traits(self) -> Iterable[Hashable]:
-        return zip(self._counts, self._size_caps or self.budgets, strict=True)
+        return zip(self._counts, self._size_caps or self._budget_levels(), strict=True)
+
+    def _budget_levels(self) -> Sequence[Hashable]:
+        """Budgets are alike if no possible bill lies between them, which few distinct samples let us see."""
+        classes = [
+            tuple(at for at, own in enumerate(self._counts) if own == count) for count in set(self._counts)
+        ]
+        if self.sharing == "shapley" or prod(len(members) + 1 for members in classes) > _MOST_MIXES:
+            return self.budgets
+        bills: dict[Fraction, list[Exact]] = {count: [] for count in self._counts}
+        for taken in product(*([members[:size] for size in range(len(members) + 1)] for members in classes)):
+            if members := tuple(sorted(chain(*taken))):
+                for count, bill in {
+                    self._counts[at]: b for at, b in zip(members, self.bills(members), strict=True)
+                }.items():
+                    bills[count].append(bill)
+        for possible in bills.values():
+            possible.sort()
+        pairs = zip(self._counts, self.budgets, strict=True)
+        return [
+            len(bills[count]) if budget is None else bisect_right(bills[count], budget)
+            for count, budget in pairs
+        ]
 
     def _data(self, arrays: bool) -> dict[str, Any]:
         agents = [
@@ -215,8 +241,7 @@ def _parameter(number: Any, place: str) -> Fraction:
 def _read_budgets(budgets: Any, names: Names) -> tuple[Fraction | None, ...]:
     if not is_list(budgets):
         budgets = [budgets] * len(names)
-    if len(budgets) != len(names):
-        raise InputError(f"budgets has {len(budgets)} entries for {len(names)} organisations")
+    require_aligned(budgets, "budgets", names)
     return tuple(
         None if budget is None else _parameter(budget, f"the budget of {quoted(name)}")
         for name, budget in zip(names, budgets, strict=True)

@@ -47,7 +47,7 @@ class SiloScreen:
         if not self._knows_bills:
             return np.zeros(len(coalitions), dtype=np.bool_)
         bills, error = self.bills(coalitions)
-        return (coalitions & (bills + error > self._budgets)).sum(axis=1) == 0
+        return np.asarray(~(coalitions & (bills + error > self._budgets)).any(axis=1))
 
     def worth_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         weights, charges = (terms[coalitions.sum(axis=1)] for terms in self._terms)
