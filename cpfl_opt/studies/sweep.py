@@ -86,7 +86,13 @@ class Sweep(Readable):
         point = [key for key in ("family", *self.plan.parameters) if len({e[key] for e in entries}) > 1]
         troubles = [status for status in STATUSES[1:] if any(entry[status] for entry in entries)]
         keys = [*point, task, "rows", *troubles, *figures]
-        return [keys, *([entry[key] for key in keys] for entry in entries)]
+        return [keys, *([_shown(entry, key) for key in keys] for entry in entries)]
+
+
+def _shown(entry: Row, key: str) -> Any:
+    if key.startswith("fails_"):
+        return f"{entry[key]} of {entry[key.replace('fails', 'checked', 1)]}"
+    return entry[key]
 
 
 def sweep(

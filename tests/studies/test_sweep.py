@@ -159,7 +159,7 @@ def test_a_killed_sweep_resumes(tmp_path):
 
 
 @pytest.fixture
-def scheduler(tmp_path, monkeypatch):
+def dask_cluster(tmp_path, monkeypatch):
     """A real scheduler and two workers, on loopback only."""
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     monkeypatch.setenv("DASK_TEMPORARY_DIRECTORY", str(tmp_path))
@@ -169,25 +169,31 @@ def scheduler(tmp_path, monkeypatch):
 
         def start(*words):
             command = [sys.executable, "-m", "dask", *words, *private]
-            running.callback(running.enter_context(subprocess.Popen(command)).terminate)
+            process = running.enter_context(subprocess.Popen(command))
+            running.callback(process.terminate)
+            return process
 
-        start("scheduler", "--port", "0", "--scheduler-file", card)
+        head = start("scheduler", "--port", "0", "--scheduler-file", card)
         wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("\n}"))
         address = json.loads(card.read_text())["address"]
         for _ in range(2):
             start("worker", address, "--nthreads", "1")
         with pytest.importorskip("distributed").Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address
+        yield address, head
 
 
-def test_a_cluster_gives_the_same_tables_and_survives_lost_workers(local, scheduler, tmp_path):
+def test_a_cluster_gives_the_same_tables_and_survives_lost_workers(local, dask_cluster, tmp_path):
+    scheduler, head = dask_cluster
     cp.sweep(PLAN, tmp_path / "same", scheduler=scheduler, time_limit=120)
     for name in ("results.csv", "summary.csv"):
         assert (tmp_path / "same" / name).read_bytes() == (local.folder / name).read_bytes()
     plan = {"family": "line", "seeds": 6, "algorithms": f"{OWN}:ends_its_dask_worker"}
     result = cp.sweep(plan, tmp_path / "lost", scheduler=scheduler, time_limit=120)
     assert [row["status"] for row in result.rows()] == ["ok", "lost", "ok", "ok", "ok", "ok"]
+    cut = cp.sweep(PLAN, tmp_path / "cut", scheduler=scheduler, progress=lambda _: head.terminate())
+    assert "the cluster failed" in cut.stopped
+    assert cp.sweep(PLAN, tmp_path / "cut").summary == local.summary
 
 
 def test_a_silent_scheduler_is_bad_input(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """Exact verdicts on every partition of one small game, each with its margin.
 
-Floats decide wherever a threat exceeds its rounding error. The rest goes to the exact `Judge`.
+Floats decide wherever a threat exceeds its rounding error. The rest is judged exactly.
 """
 
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from cpfl_opt.errors import Stopped
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import Grid, members_of
@@ -15,10 +16,12 @@ from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
 from cpfl_opt.numerics.reals import Exact, total
-from cpfl_opt.stability.verdicts import Judge
+from cpfl_opt.stability.verdicts import Judge, judge
 from cpfl_opt.studies.census.lattice import lattice_of
 from cpfl_opt.studies.census.threats import NARROWING, Threats
 
+_FEW_TIES = 10
+"""Partitions that are judged one by one faster than the exact tables are built."""
 _PROBES = 16
 """Coalitions that are tried on every partition, before all are tried on those that survive."""
 
@@ -88,9 +91,8 @@ class Survey:
             threats = self.threats.under(concept)[:, 0]
         margins = np.where(self.feasible, self._margins(threats), 1)
         holds = self.feasible & (threats < 0)
-        for row in np.flatnonzero(margins == 0).tolist():
-            self._limit.check()
-            holds[row] = self._judge.holds_for_masks(self.masks(row), concept, self._limit)
+        tied = np.flatnonzero(margins == 0).tolist()
+        holds[tied] = [self._holds_exactly(row, concept, len(tied) > _FEW_TIES) for row in tied]
         return Findings(holds, margins)
 
     def margin_at(self, row: int, concept: str) -> float:
@@ -129,6 +131,15 @@ class Survey:
         excess = np.where(coalitions, bills - budgets, -np.inf).max(axis=1)
         room = np.abs(excess) - np.where(coalitions, error, 0).max(axis=1)
         return float(np.clip(room / max(float(game.cost(game.size)), UNDERFLOW), 0, 1).min())
+
+    def _holds_exactly(self, row: int, concept: str, tabulate: bool) -> bool:
+        self._limit.check()
+        if tabulate:
+            return self._judge.holds_for_masks(self.masks(row), concept, self._limit)
+        verdict = judge(self.game, self.partition(row), concept, self._limit)
+        if verdict.holds is None:
+            raise Stopped(verdict.stopped)
+        return verdict.holds
 
     def _threats_to_core(self) -> Floats:
         """Tight where they are small. A few attractive coalitions show that most are not."""

@@ -1,5 +1,6 @@
 """Additively separable and fractional hedonic games, from a weighted graph."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from cpfl_opt.games.grid import membership
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
 from cpfl_opt.numerics.decimals import rational
-from cpfl_opt.numerics.reals import Exact, total
+from cpfl_opt.numerics.reals import Exact
 from cpfl_opt.studies.families.family import Domain, Family, Numbers
 from cpfl_opt.studies.families.settings import Settings, as_float, flag, number
 
@@ -32,7 +33,9 @@ class GraphGame(Game):
         self, names: Names, weights: Sequence[Sequence[Fraction]], fractional: bool, description: str
     ) -> None:
         super().__init__(names, description=description)
-        self._weights, self.fractional = weights, fractional
+        self.fractional = fractional
+        self._unit = math.lcm(*(weight.denominator for row in weights for weight in row))
+        self._whole = [[int(weight * self._unit) for weight in row] for row in weights]
         self.weights = np.array(weights, dtype=np.float64)
 
     @property
@@ -40,8 +43,8 @@ class GraphGame(Game):
         return False
 
     def utilities(self, members: Members) -> list[Exact]:
-        divisor = len(members) if self.fractional else 1
-        return [total(self._weights[at][other] for other in members) / divisor for at in members]
+        divisor = self._unit * (len(members) if self.fractional else 1)
+        return [Fraction(sum(map(self._whole[at].__getitem__, members)), divisor) for at in members]
 
     def utility_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         shares = coalitions / (coalitions.sum(axis=1, keepdims=True) if self.fractional else 1)

@@ -187,7 +187,8 @@ class Empty(Goal):
         # There the next threat is its opposite, and this ratio stays at -1/2.
         strongest = np.where(threats.values > -np.inf, self._strongest(threats), 2)
         least, second = np.partition(strongest, 1, axis=0)[:2]
-        return np.where(least > -TIE, least, np.maximum(least / (second - least + TIE), least - 2))
+        nearness: Floats = np.maximum(least / (second - least + TIE), least - 2)
+        return np.where(least > -TIE, least, nearness)
 
 
 class Gap(Goal):

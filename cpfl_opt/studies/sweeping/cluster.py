@@ -10,11 +10,11 @@ from typing import Any
 from cpfl_opt.errors import InputError, Stopped, quoted
 from cpfl_opt.limits import Limit
 from cpfl_opt.studies.sweeping.isolation import run_on_this_thread
-from cpfl_opt.studies.sweeping.local import POLL_SECONDS
 from cpfl_opt.studies.sweeping.plan import Job
 from cpfl_opt.studies.sweeping.rows import Row, row_for
 
 CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.1
 _AHEAD = 8
 
 
@@ -74,6 +74,6 @@ def _gather(client: Any, jobs: Iterator[Job], suspects: list[Job], limit: Limit)
 
 
 def _wait_for_one(futures: Collection[Any]) -> None:
-    deadline = time.monotonic() + POLL_SECONDS
+    deadline = time.monotonic() + _POLL_SECONDS
     while time.monotonic() < deadline and all(one.status in ("pending", "lost") for one in futures):
-        time.sleep(POLL_SECONDS / 20)
+        time.sleep(_POLL_SECONDS / 20)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import selectors
 import signal
 import subprocess
 import sys
@@ -32,26 +33,19 @@ class Child:
     def run(self, job: Job) -> Row:
         if self._process is None or self._process.poll() is not None:
             self._start()
-        process, overdue = self._process, threading.Event()
+        process = self._process
         assert process is not None and process.stdin is not None and process.stdout is not None
-
-        def give_up() -> None:
-            overdue.set()
-            self._kill()
-
         self._complaints.truncate(0)
-        watchdog = threading.Timer(1.1 * job["time_limit"] + GRACE_SECONDS, give_up)
-        watchdog.start()
         with suppress(BrokenPipeError):
             process.stdin.write(json.dumps(job).encode() + b"\n")
             process.stdin.flush()
-        answer = process.stdout.readline()
-        watchdog.cancel()
-        watchdog.join()
-        if answer.endswith(b"\n") and not overdue.is_set():
+        with selectors.PollSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            answered = selector.select(1.1 * job["time_limit"] + GRACE_SECONDS)
+        if answered and (answer := process.stdout.readline()).endswith(b"\n"):
             return dict(json.loads(answer))
         code = self._reap()
-        if overdue.is_set():
+        if not answered:
             return row_for(job, status="time_out", message="it ignored the time limit, and was killed")
         cause = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
         return row_for(job, status="crashed", message=f"its process {cause}{self._last_words()}")

@@ -10,7 +10,7 @@ from cpfl_opt import __version__
 from cpfl_opt.api.algorithms import Algorithm
 from cpfl_opt.api.checking import check
 from cpfl_opt.api.pricing import price
-from cpfl_opt.api.running import Run, run
+from cpfl_opt.api.running import Run, run, starts_from_optimum
 from cpfl_opt.api.solving import solve
 from cpfl_opt.games.game import Game
 from cpfl_opt.heuristics.outcome import Outcome
@@ -70,7 +70,9 @@ def _algorithm_entries(job: Job, game: Any, optima: dict[int | None, Any]) -> Ro
     elif (cause := algorithm.obstacle(game)) is not None:
         return {"status": "not_applicable", "message": cause}
     else:
-        result = run(algorithm, game, seed=job["seed"], time_limit=limit, **options)
+        shares = starts_from_optimum(algorithm, game) and count is None and None in optima
+        start = optima[None].partition if shares else None
+        result = run(algorithm, game, seed=job["seed"], start=start, time_limit=limit, **options)
     if result.stopped:
         return _timed_out(name, result.stopped)
     if result.answer is None:

@@ -142,7 +142,7 @@ def _from_document(document: Mapping[str, Any], base: Path) -> Plan:
         concepts,
         _distinct("prices", prices),
         optimum,
-        float(non_negative(document.get("time_limit", 60), "time_limit", 1e9)),
+        float(non_negative(document.get("time_limit", 60), "time_limit", 1e6)),
         {file: hashlib.sha256(Path(base, file).read_bytes()).hexdigest() for file in files},
         str(document.get("title", "")),
         str(base),
