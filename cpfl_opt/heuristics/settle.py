@@ -51,6 +51,7 @@ def run(game: Any, options: Options, limit: Limit) -> Outcome:
 def _by_any_moves(game: Game, partition: Partition, moves: int, limit: Limit) -> Outcome:
     """Brent's method finds a cycle while it remembers one partition."""
     from cpfl_opt.stability.dynamics import next_move
+    from cpfl_opt.stability.verdicts import judge
 
     mark, marked_at = partition, moves
     try:
@@ -67,8 +68,15 @@ def _by_any_moves(game: Game, partition: Partition, moves: int, limit: Limit) ->
                 mark, marked_at = partition, moves
             limit.report(f"{moves:,} moves")
             limit.check()
+        # Only where some coalitions cannot form can a move lead nowhere.
+        verdict = judge(game, partition, "individual", limit) if game.restricted else None
     except Stopped as cause:
         return Outcome(partition, details={"moves": moves}, stopped=str(cause))
+    if verdict is not None and verdict.holds is None:
+        return Outcome(partition, details={"moves": moves}, stopped=verdict.stopped)
+    if verdict is not None and not verdict.holds:
+        note = f"This is a dead end, and not stable. {verdict.witness} Those left behind cannot form."
+        return Outcome(partition, details={"moves": moves, "dead_end": True}, note=note)
     return Outcome(partition, details={"moves": moves}, note="No agent has an acceptable move left.")
 
 

@@ -128,3 +128,12 @@ def test_settle_reports_a_cycle():
         nodes = {str(game.partition(node)): node for node in graph}
         for before, after in zip(cycle, cycle[1:] + cycle[:1], strict=True):
             assert graph.has_edge(nodes[str(before)], nodes[str(after)])
+
+
+def test_settle_reports_a_dead_end():
+    values = [{"coalition": ["a", "b", "c"], "payoffs": [1, 1, -1]}]
+    game = build({"game": "table", "agents": ["a", "b", "c"], "together": [["a", "b"]], "values": values})
+    found = cp.run("settle", game)
+    assert cp.check(game, found, "individual").holds is False
+    assert found.details["dead_end"] and "not stable" in str(found) and "No agent has" not in str(found)
+    assert "dead end" in cp.compare(game, "settle", "individual")["settle"].remark
