@@ -88,7 +88,7 @@ class DensitySolution(Readable):
             "This bound is numerical, not an exact certificate.",
         ]
         if not self.game.integrable:
-            lines.append(f"The value is sampled, with a standard error of {self.regions.standard_error:.2g}.")
+            lines.append(self.regions.sampling_note)
         if self.status != "optimal":
             cause = self.stopped or "the method can prove no more"
             lines.append(f"The gap of {self.standing.wanted_gap:g} is not met: {cause}.")

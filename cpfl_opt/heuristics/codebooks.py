@@ -2,7 +2,8 @@
 
 from cpfl_opt.errors import InputError, Stopped
 from cpfl_opt.games.density.game import Density
-from cpfl_opt.games.density.regions import Regions, read_points
+from cpfl_opt.games.density.points import read_points
+from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.heuristics.outcome import Options
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats

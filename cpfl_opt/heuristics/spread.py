@@ -11,7 +11,8 @@ import numpy as np
 from cpfl_opt.errors import InputError
 from cpfl_opt.games.density.game import Density
 from cpfl_opt.games.density.moments import Moments
-from cpfl_opt.games.density.regions import Regions, read_points
+from cpfl_opt.games.density.points import read_points
+from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.heuristics.codebooks import why_stopped
 from cpfl_opt.heuristics.outcome import Options, Outcome
 from cpfl_opt.limits import Limit

@@ -11,6 +11,8 @@ from cpfl_opt.numerics.arrays import Floats, Ints
 
 _BLOCK = 1 << 17
 """Scores that fit the processor's cache."""
+_CANCELLED = 1e-7
+"""A squared distance below this share of the squared lengths has lost too many digits in a dot product."""
 
 
 class Clusters(NamedTuple):
@@ -26,8 +28,22 @@ def nearest(points: Floats, centres: Floats) -> Ints:
     origin = centres.mean(axis=0)
     shifted = centres - origin
     halves, step = (shifted**2).sum(axis=1) / 2, max(64, _BLOCK // max(centres.shape))
-    blocks = (points[at : at + step] - origin for at in range(0, len(points), step))
-    return np.concatenate([(halves - block @ shifted.T).argmin(axis=1) for block in blocks])
+    labels, doubtful = np.empty(len(points), np.int64), np.empty(len(points), bool)
+    for at in range(0, len(points), step):
+        rows = slice(at, at + step)
+        block = points[rows] - origin
+        scores, lengths = halves - block @ shifted.T, _squares(block)
+        labels[rows] = scores.argmin(axis=1)
+        doubtful[rows] = lengths + 2 * scores[np.arange(len(block)), labels[rows]] < _CANCELLED * lengths
+    again, step = np.flatnonzero(doubtful), max(1, _BLOCK // centres.size)
+    for at in range(0, len(again), step):
+        some = again[at : at + step]
+        labels[some] = _squares(points[some, None] - centres).argmin(axis=1)
+    return labels
+
+
+def _squares(vectors: Floats) -> Floats:
+    return np.asarray(np.einsum("...i,...i->...", vectors, vectors))
 
 
 def group_sums(points: Floats, weights: Floats, labels: Ints, count: int) -> tuple[Floats, Floats]:
@@ -50,7 +66,7 @@ class Points:
         self._points = points - self._origin
         self._unit = float(max(self._points.max(), -self._points.min())) or 1.0
         self._points /= self._unit
-        self._lengths = np.einsum("ij,ij->i", self._points, self._points)
+        self._lengths = _squares(self._points)
 
     @cached_property
     def _single(self) -> Any:
@@ -65,9 +81,8 @@ class Points:
             rows = _drawn(odds, size, generator)
             points, weights, lengths = points[rows], weights[rows] / odds[rows], lengths[rows]
         chosen = [int(_drawn(weights, 1, generator)[0])]
-        squares = ((points - points[chosen[0]]) ** 2).sum(axis=1)
-        noise = 2.0**-48 * lengths
-        while len(chosen) < count and (odds := weights * squares * (squares > noise)).any():
+        squares, noise = _squares(points - points[chosen[0]]), _CANCELLED * lengths
+        while len(chosen) < count and (odds := weights * squares).any():
             trials = _drawn(odds, 4 + 2 * int(np.log(count)), generator)
             reached = -2 * points[trials] @ points.T
             reached += lengths
@@ -75,8 +90,9 @@ class Points:
             np.minimum(reached, squares, out=reached)
             best = int((reached @ weights).argmin())
             chosen.append(int(trials[best]))
+            close = np.flatnonzero(reached[best] <= noise)
+            reached[best, close] = np.minimum(squares[close], _squares(points[close] - points[chosen[-1]]))
             squares = reached[best]
-            squares[chosen[-1]] = 0
         return np.asarray(self._origin + self._unit * points[chosen])
 
     def lloyd(self, start: Floats, tolerance: float, limit: Limit) -> Clusters:
@@ -93,12 +109,18 @@ class Points:
             rounds, before = rounds + 1, centres.copy()
             filled = (np.bincount(labels, minlength=count) > 0) & (masses > 0)
             centres[filled] = sums[filled] / masses[filled, None]
-            distortion = max(0.0, total - float((centres[filled] * sums[filled]).sum()))
+            distortion = total - float((centres[filled] * sums[filled]).sum())
+            if cancelled := distortion < _CANCELLED * total:
+                distortion = float(self.weights @ _squares(self._points - centres[labels]))
             if previous - distortion <= tolerance * distortion or limit.reached:
                 return Clusters(
                     self._origin + self._unit * centres, labels, distortion * self._unit**2, rounds
                 )
             previous = distortion
+            if cancelled:  # tight clusters far apart leave no digits for the short cuts below
+                labels, leads = nearest(self._points, centres), np.zeros(len(labels))
+                masses, sums = group_sums(self._points, self.weights, labels, count)
+                continue
             # A point stays while its centre's lead exceeds what the centres have moved since (Hamerly).
             shifts = np.linalg.norm(centres - before, axis=1)
             leads -= (shifts + shifts.max())[labels]

@@ -62,10 +62,11 @@ def test_lbg_above_one_dimension():
     assert len(run(lbg, game([normal([0, 0]), normal([9, 0]), normal([0, 9])], 500)).regions) == 3
 
 
-@pytest.mark.parametrize("offset", [0, 1e8])
-def test_lbg_on_agents_follows_the_textbook_iteration(offset):
+@pytest.mark.parametrize(("offset", "apart"), [(0, 0), (1e8, 0), (0, 1e9)])
+def test_lbg_on_agents_follows_the_textbook_iteration(offset, apart):
     rng = np.random.default_rng(0)
     means, samples, labels = rng.normal(size=(300, 5)), rng.integers(1, 9, 300), rng.integers(6, size=300)
+    means[labels < 2] += apart
     agents = cp.Hedonic(means + offset, samples, sampling_variance=1)
     found = run(lbg, agents, start=labels).partition
     for _ in range(100):

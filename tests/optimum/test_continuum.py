@@ -189,3 +189,16 @@ def test_a_centre_gains_what_sampling_says():
         1 + 0.3 * (points**2).sum(axis=1) - ((points - [1.5, 0, 0]) ** 2).sum(axis=1), 0
     ).mean()
     assert radial._gains(3, 1, 0.3, np.array([1.5]))[0] == pytest.approx(sampled, rel=0.02)
+
+
+@pytest.mark.parametrize(("weight", "count"), [(1, 4), (1e-15, 3)])
+def test_a_peak_far_away_in_the_plane(weight, count):
+    peaks = game([normal([0, 0]), normal([1e9, 0], weight=weight)], 0, 1)
+    found = cp.solve(peaks, coalitions=count, gap=0.9)
+    assert found.bound <= found.value == pytest.approx(2 - 2 / np.pi, rel=1e-6)
+
+
+def test_more_possible_counts_than_memory_holds(monkeypatch):
+    monkeypatch.setattr("cpfl_opt.games.density.game.MOST_CELLS", 2)
+    found = cp.solve(game(stats.multivariate_t([0, 0], df=5), 1e-12))
+    assert found.status == "feasible" and 0 < found.bound < found.value

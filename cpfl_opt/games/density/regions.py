@@ -1,25 +1,20 @@
-"""A partition of a density, and reading one."""
+"""A partition of a density."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cpfl_opt.errors import InputError, choice, quoted
-from cpfl_opt.games.density.components import LARGEST
+from cpfl_opt.errors import InputError
 from cpfl_opt.games.density.game import Density
 from cpfl_opt.games.density.plane import cell_integrals
+from cpfl_opt.games.density.points import read_points
 from cpfl_opt.games.density.sampling import BATCHES
-from cpfl_opt.games.samples import is_list
 from cpfl_opt.numerics.arrays import Floats
 from cpfl_opt.numerics.clustering import group_sums, nearest
-from cpfl_opt.numerics.decimals import Decimals
 
-_KINDS = ("boundaries", "sites", "centroids")
 _NOISE = 1e-14
-"""The share of the mass that rounding can leave in an empty cell of the plane."""
+"""The share of a component's mass that rounding can leave in an empty cell of the plane."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +51,7 @@ class Regions:
             return cls.between(game, (ascending[:-1] + ascending[1:]) / 2)
         sites = sites[np.sort(np.unique(sites, axis=0, return_index=True)[1])]
         mass, first, second, error = (_integrated if game.integrable else _sampled)(game, sites)
-        filled = mass > _NOISE
+        filled = mass > 0
         mass, sites = mass[filled], sites[filled]
         offsets = first[filled] / mass[:, None]
         distortions = np.maximum(second[filled] - mass * (offsets**2).sum(axis=1), 0)
@@ -67,6 +62,8 @@ class Regions:
     def read(cls, game: Density, given: Any, bare: str = "boundaries") -> "Regions":
         """From a result, {"boundaries": ...}, {"centroids": ...}, text such as "centroids: 0,0|1,1", or
         numbers alone, which on the line mean what `bare` says. Every region must hold agents."""
+        if isinstance(given, cls) and given.game is game:
+            return given
         kind, numbers = read_points(given, game.dimension, bare if game.dimension == 1 else "centroids")
         count = len(numbers) + (kind == "boundaries")
         if not 1 <= count <= game.most_coalitions:
@@ -89,6 +86,10 @@ class Regions:
     def value(self) -> float:
         """The social error."""
         return self.game.social_error(len(self), self.distortion)
+
+    @property
+    def sampling_note(self) -> str:
+        return f"The value is sampled, with a standard error of {self.standard_error:.2g}."
 
     def to_dict(self) -> dict[str, Any]:
         arrays = {"centroids": self.centroids, "boundaries": self.boundaries, "sites": self.sites}
@@ -115,50 +116,10 @@ class Regions:
         return f"<{len(self):,} region{'s' * (len(self) > 1)} with social error {self.value:.10g}>"
 
 
-def read_points(given: Any, dimension: int, bare: str) -> tuple[str, Floats]:
-    """What the given numbers are, and the numbers with one point a row."""
-    given = getattr(given, "regions", given)
-    if isinstance(given, str):
-        given = _parsed(given, dimension, bare)
-    elif hasattr(given, "centroids"):
-        given = {kind: getattr(given, kind, None) for kind in _KINDS}
-    kind = bare
-    if isinstance(given, Mapping):
-        result = given["result"] if isinstance(given.get("result"), Mapping) else given
-        kind = next((kind for kind in _KINDS if result.get(kind) is not None), "")
-        if not kind:
-            raise InputError("a partition of a density needs 'boundaries' or 'centroids'")
-        given = result[kind]
-    if kind == "boundaries" and dimension > 1:
-        raise InputError("boundaries need a density in one dimension; give centroids")
-    numbers = Decimals.read(
-        given if is_list(given) else [given], lambda at: f"each of the {kind}", LARGEST
-    ).floats
-    if numbers.ndim == 1 and (dimension == 1 or len(numbers) == dimension):
-        numbers = numbers.reshape(-1, dimension)
-    if numbers.ndim != 2 or numbers.shape[1] != dimension:
-        raise InputError(f"each of the {kind} needs {dimension} coordinate{'s' * (dimension > 1)}")
-    return kind, numbers
-
-
-def _parsed(text: str, dimension: int, bare: str) -> Any:
-    if text.lstrip().startswith(("[", "{")):
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            raise InputError(f"{quoted(text)} is not valid JSON") from None
-    word, _, numbers = text.replace("=", ":").rpartition(":")
-    kind = choice("kind of points", word, _KINDS) if word else bare
-    points = [point.split(",") for point in numbers.split("|")] if numbers.strip() else []
-    if dimension > 1 and any(len(point) != dimension for point in points):
-        raise InputError(f"each of the {kind} needs {dimension} coordinates, with '|' between points")
-    return {kind: points if dimension > 1 else [number for point in points for number in point]}
-
-
 def _integrated(game: Density, sites: Floats) -> tuple[Floats, Floats, Floats, float]:
-    parts = zip(*(cell_integrals(component, sites) for component in game.components), strict=True)
+    parts = list(zip(*(cell_integrals(component, sites) for component in game.components), strict=True))
     mass, first, second = (np.tensordot(game.shares, part, 1) for part in parts)
-    return mass, first, second, 0.0
+    return mass * (np.max(parts[0], axis=0) > _NOISE), first, second, 0.0
 
 
 def _sampled(game: Density, sites: Floats) -> tuple[Floats, Floats, Floats, float]:

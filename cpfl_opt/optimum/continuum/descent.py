@@ -15,6 +15,8 @@ from cpfl_opt.optimum.continuum.standing import Standing
 
 _WORK = 3e7
 """Pairs of a point and a centre, summed over the tries for one count."""
+_LAST_TOLERANCE = 1e-7
+"""For the winner, which is then as converged as a result of LBG."""
 
 
 def training_points(game: Density, size: int) -> Points:
@@ -59,6 +61,9 @@ def search(standing: Standing, limit: Limit) -> None:
             around = {max(2, best - 1), min(best + 1, game.most_coalitions)} - searched
             counts += sorted(around)
             searched |= around
+    if not game.integrable and (found := standing.regions) is not None and found.sites is not None:
+        converged = sample(1 << 17).lloyd(found.sites, _LAST_TOLERANCE, limit)
+        standing.offer(Regions.around(game, converged.centres))
 
 
 def _small(game: Density, count: int) -> bool:

@@ -10,6 +10,8 @@ from cpfl_opt.optimum.continuum.information import least_distortions
 from cpfl_opt.optimum.continuum.standing import Standing
 
 _MOST_PRICINGS = 16
+_MOST_COUNTS = 10**7
+"""The finer bounds hold one number for each count that an optimum may have."""
 
 
 def optimise(standing: Standing, limit: Limit) -> None:
@@ -20,7 +22,7 @@ def optimise(standing: Standing, limit: Limit) -> None:
         return
     _prove_by_information(standing)
     descent.search(standing, limit)
-    if standing.regions is not None and not standing.settled:
+    if standing.regions is not None and not standing.settled and standing.counts.stop <= _MOST_COUNTS:
         (plane.raise_floor if game.integrable else _prove_by_radius)(standing, standing.regions, limit)
 
 
