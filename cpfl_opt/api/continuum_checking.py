@@ -82,15 +82,19 @@ class DensityVerdicts(Readable, Mapping[str, Verdict]):
         ]
 
 
-def check_density(
-    game: Density, regions: Any, concepts: tuple[str, ...] | None, limit: Limit
-) -> DensityVerdicts:
-    """`regions` is anything that `Regions.read` takes."""
+def require_density_concepts(concepts: tuple[str, ...] | None) -> None:
     for concept in concepts or ():
         if concept not in DENSITY_CONCEPTS:
             raise InputError(
                 f"{concept} is not checked on a density; choose from {', '.join(DENSITY_CONCEPTS)}"
             )
+
+
+def check_density(
+    game: Density, regions: Any, concepts: tuple[str, ...] | None, limit: Limit
+) -> DensityVerdicts:
+    """`regions` is anything that `Regions.read` takes."""
+    require_density_concepts(concepts)
     read = Regions.read(game, regions)
     judge = OnLine(read) if game.dimension == 1 else OnAgents(read)
     asked, verdicts = concepts or DEFAULT_CONCEPTS, {}

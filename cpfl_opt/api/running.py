@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from cpfl_opt.api.algorithms import Algorithm
-from cpfl_opt.api.display import Readable, partition_rows
+from cpfl_opt.api.display import Readable, Rows, partition_rows
 from cpfl_opt.errors import InputError, Stopped, choice, quoted
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
@@ -17,6 +17,8 @@ from cpfl_opt.heuristics.outcome import Options, Outcome
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.numerics.reals import Exact, exact_text
 
+_MOST_NAMES = 12
+"""Of one coalition, in a printed trace."""
 _SHARE_FOR_OPTIMUM = 0.75
 """Of the time limit, where an algorithm starts from the optimum."""
 
@@ -95,7 +97,21 @@ class Run(Readable):
         measure = "welfare" if finite and self.game.sense > 0 else "social error"
         lines = [f"{self.algorithm}: {count:,} coalition{'s' * (count > 1)}, {measure} {self.value:.12g}."]
         lines += filter(None, [self.outcome.note, self.stopped and f"Stopped early: {self.stopped}."])
-        return ["\n".join(lines), partition_rows(self.game, self.answer) if finite else self.regions.rows()]
+        if not finite and not self.game.integrable:
+            lines.append(self.regions.sampling_note)
+        table = partition_rows(self.game, self.answer) if finite else self.regions.rows()
+        trace = self.details.get("trace")
+        return ["\n".join(lines), table, *([_trace_rows(trace)] if trace else [])]
+
+
+def _trace_rows(trace: list[dict[str, Any]]) -> Rows:
+    def side(coalitions: list[list[str]]) -> str:
+        return " | ".join(", ".join(c) if len(c) <= _MOST_NAMES else f"{len(c):,} agents" for c in coalitions)
+
+    rows = [
+        (n, s["step"], f"{side(s['before'])} -> {side(s['after'])}") for n, s in enumerate(trace, start=1)
+    ]
+    return [("step", "kind", "coalitions"), *rows]
 
 
 def run(

@@ -43,7 +43,9 @@ class OwnFunction:
                 answer = list(answer) if isinstance(answer, Iterator) else answer
         except _Overdue:
             limit.check()
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise Failed(f"it raised {_described(error)}") from error
         return _outcome(game, answer)
 

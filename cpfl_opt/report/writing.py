@@ -20,7 +20,7 @@ from cpfl_opt.report.pages.price import price_page
 from cpfl_opt.report.pages.solve import density_page, solution_page
 from cpfl_opt.report.pages.sweep import sweep_page
 from cpfl_opt.report.plots.canvas import house_style, require_matplotlib
-from cpfl_opt.studies.compare import Comparison
+from cpfl_opt.studies.comparison import Comparison
 from cpfl_opt.studies.sweep import Sweep
 
 _PAGES: dict[type, Callable[[Any, Certificate], Page]] = {

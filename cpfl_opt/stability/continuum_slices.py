@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cpfl_opt.errors import InputError
+from cpfl_opt.errors import Stopped
 from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats
@@ -77,18 +77,16 @@ class Slices:
         self.game, self.line = regions.game, regions.game.line
         edges = np.concatenate([[-np.inf], regions.boundaries, [np.inf]])
         self.coalitions = self._groups(edges[:-1], edges[1:])
-        if self.coalitions.mass.min() < _LIGHTEST:
-            raise InputError(
-                f"a coalition holds less than {_LIGHTEST:g} of the samples, which is too little to judge"
-            )
-        self.deviations = np.sqrt(regions.distortions / regions.masses)
+        self.deviations = np.sqrt(self.line.cells(regions.boundaries).variance)
         self.tolerances = 1e-9 + 64 * np.spacing(np.abs(regions.centroids)) / np.maximum(
             self.deviations, 1e-300
         )
         """For each coalition, the relative gain below which floats cannot tell it from a loss."""
 
     def judge(self, concept: str, limit: Limit) -> tuple[bool | None, SliceWitness | None]:
-        """None if the best deviation is too close to call."""
+        """None if the best deviation is too close to call. Raises `Stopped` if it cannot judge."""
+        if self.coalitions.mass.min() < _LIGHTEST:
+            raise Stopped(f"a coalition holds less than {_LIGHTEST:g} of the samples, too little to judge")
         holds: bool | None = True
         for home in range(len(self.deviations)):
             limit.check()

@@ -2,13 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from cpfl_opt.api.algorithms import BASELINES, BUILT_IN, Algorithm
 from cpfl_opt.api.checking import SECONDS_AN_AGENT, check
-from cpfl_opt.api.display import Readable, Rows
 from cpfl_opt.api.running import Run, read_game, read_seed, run, starts_from_optimum
 from cpfl_opt.api.solving import solve
 from cpfl_opt.errors import InputError
@@ -18,98 +17,11 @@ from cpfl_opt.heuristics.outcome import Outcome
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.optimum.problem import Problem
 from cpfl_opt.stability.concepts import read_concepts
-
-PROMISED = ("individual", "in-coalition-core", "dhp")
-"""What the papers promise of their algorithms. Unless concepts are named, only these print a witness."""
+from cpfl_opt.studies.comparison import PROMISED, Comparison, Row
 
 _SECONDS_A_ROW = 5.0
 """For checking all concepts, if none is named."""
-_WORDS = {True: "holds", False: "FAILS", None: "?"}
-
-
-@dataclass(frozen=True)
-class Row:
-    """One algorithm's result, and how it stands."""
-
-    run: Run
-    gap: float | None = None
-    """Relative to the optimum or, if that is not proven, to its bound."""
-    concepts: Any = None
-    """As `check` returns them."""
-
-    @property
-    def value(self) -> float | None:
-        return self.run.value
-
-    @property
-    def partition(self) -> Any:
-        return self.run.partition
-
-    @property
-    def seconds(self) -> float:
-        return self.run.seconds
-
-    @property
-    def error(self) -> str | None:
-        return self.run.error
-
-    def to_dict(self) -> dict[str, Any]:
-        result = {
-            key: entry for key, entry in self.run.to_dict().items() if key not in ("algorithm", "trace")
-        }
-        return result | {"gap": self.gap, "seconds": self.seconds, "concepts": _verdicts_in(self.concepts)}
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Readable, Mapping[str, Row]):
-    """Each algorithm's row, by name."""
-
-    optimum: Any
-    """As `solve` returns it."""
-    best: Row
-    """The optimum's own row."""
-    algorithms: dict[str, Row]
-    skipped: dict[str, str]
-    """Why each of the other algorithms does not apply."""
-    witnessed: tuple[str, ...] = PROMISED
-    interrupted: bool = False
-
-    @property
-    def stopped(self) -> bool:
-        """Whether a limit cut short the optimum or an algorithm."""
-        return self.interrupted or any(row.run.stopped for row in (self.best, *self.values()))
-
-    def __getitem__(self, name: str) -> Row:
-        return self.algorithms[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.algorithms)
-
-    def __len__(self) -> int:
-        return len(self.algorithms)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        figures = {"seconds": self.best.seconds, "concepts": _verdicts_in(self.best.concepts)}
-        return {
-            "optimum": self.optimum.to_dict() | figures,
-            "algorithms": {name: row.to_dict() for name, row in self.items()},
-            "skipped": self.skipped,
-        }
-
-    def blocks(self) -> list[str | Rows]:
-        rows = [self.best, *self.values()]
-        measure = "welfare" if getattr(self.optimum.game, "sense", -1) > 0 else "social error"
-        blocks: list[str | Rows] = [
-            [("algorithm", "coalitions", measure, "gap", "seconds", "remark"), *map(_figures, rows)]
-        ]
-        if self.optimum.status != "optimal":
-            bound = self.optimum.bound
-            gaps = "" if bound is None else f" Gaps are measured to the bound {bound:.12g}."
-            blocks.append(f"The search for the optimum ended as {self.optimum.status}.{gaps}")
-        if judged := {row.run.algorithm: row.concepts for row in rows if row.concepts is not None}:
-            blocks += _stability(judged, self.witnessed)
-        return blocks + [[("not run", "why"), *self.skipped.items()]] * bool(self.skipped)
+_ROUNDING, _STANDARD_ERRORS = 1e-9, 4
 
 
 def compare(
@@ -139,6 +51,10 @@ def compare(
     game, seed = read_game(game), read_seed(seed)
     wanted = _either("concept", concepts, concept)
     named = None if wanted is None else read_concepts(wanted)
+    if not isinstance(game, Game):
+        from cpfl_opt.api.continuum_checking import require_density_concepts
+
+        require_density_concepts(named)
     chosen, skipped = _chosen(game, _either("algorithm", algorithms, algorithm), coalitions)
     with Limit.of(time_limit, progress) as limit:
         began = time.perf_counter()
@@ -152,7 +68,7 @@ def compare(
             runs.append(_attempt(one, optimum, seed, coalitions, share))
         verdicts = _checked(game, runs, named, limit)
         best, *rows = (Row(r, gap_of(optimum, r, coalitions), v) for r, v in zip(runs, verdicts, strict=True))
-        by_name = {row.run.algorithm: row for row in rows}
+        by_name = {row.run.algorithm: replace(row, lead=_lead(row, best)) for row in rows}
         return Comparison(optimum, best, by_name, skipped, named or PROMISED, limit.interrupted)
 
 
@@ -214,6 +130,21 @@ def _identity(one: Run) -> Any:
     return id(one) if one.partition is None else one.partition
 
 
+def _lead(row: Row, best: Row) -> str | None:
+    """An algorithm can pass a search that left a gap, or seem to where values are sampled."""
+    one, first = row.run, best.run
+    if row.gap is None or one.value is None or first.value is None:
+        return None
+    lead = one.game.sense * (one.value - first.value)
+    if lead <= _ROUNDING * abs(first.value):
+        return None
+    if one.regions is not None:
+        error = math.hypot(one.regions.standard_error, first.regions.standard_error)
+        if lead <= _STANDARD_ERRORS * error:
+            return f"level with the {first.algorithm}, within the sampling error"
+    return f"better than the {first.algorithm}, within that one's gap"
+
+
 def gap_of(optimum: Any, one: Run, coalitions: int | None) -> float | None:
     """As `solve` measures its own. None for a result with another number of coalitions than was demanded."""
     game, proven = optimum.game, optimum.status == "optimal"
@@ -225,30 +156,3 @@ def gap_of(optimum: Any, one: Run, coalitions: int | None) -> float | None:
         return float(Problem(game, coalitions).relative_gap(min(worth, best), best))
     excess = one.regions.value - (optimum.value if proven else optimum.bound)
     return float(excess / (one.regions.value - game.social_error(coalitions or 0, 0))) if excess > 0 else 0.0
-
-
-def _verdicts_in(verdicts: Any) -> dict[str, Any]:
-    return {} if verdicts is None else {name: verdict.to_dict() for name, verdict in verdicts.items()}
-
-
-def _figures(row: Row) -> tuple[Any, ...]:
-    one = row.run
-    gap = None if row.gap is None else f"{round(100 * row.gap, 6):.3g}%"
-    remark = (
-        one.error or (one.stopped and f"stopped: {one.stopped}") or "it cycles" * ("cycle" in one.details)
-    )
-    count = None if one.answer is None else len(one.answer)
-    return one.algorithm, count, one.value, gap, round(one.seconds, 3), remark
-
-
-def _stability(judged: dict[str, Any], witnessed: tuple[str, ...]) -> list[str | Rows]:
-    concepts = list(next(iter(judged.values())))
-    table = [(concept, *(_WORDS[each[concept].holds] for each in judged.values())) for concept in concepts]
-    failures = [
-        (name, concept, str(verdict.witness))
-        for name, verdicts in judged.items()
-        for concept, verdict in verdicts.items()
-        if concept in witnessed and verdict.witness is not None
-    ]
-    blocks: list[str | Rows] = [[("concept", *judged), *table]]
-    return blocks + [[("algorithm", "fails", "witness"), *failures]] * bool(failures)

@@ -114,7 +114,7 @@ def test_limits_and_refusals():
     assert cp.check(played, "0", time_limit=0).holds is None
     with pytest.raises(cp.InputError, match="not checked on a density"):
         cp.check(played, "0", "pareto")
-    with pytest.raises(cp.InputError, match="too little to judge"):
-        cp.check(played, "50")
+    light = cp.check(played, "50")
+    assert light.holds is None and "too little to judge" in str(light["individual"].stopped)
     with pytest.raises(cp.InputError, match="no certificate"):
         cp.check(played, "0").certificate()

@@ -10,6 +10,7 @@ import pytest
 import cpfl_opt as cp
 from cpfl_opt.api.algorithms import Algorithm
 from cpfl_opt.cli.main import main
+from cpfl_opt.games.density.regions import Regions
 
 GAME = cp.Hedonic([0, 2, 3, 6], sampling_variance=3)
 INSTANCES = Path(__file__).parents[2] / "instances"
@@ -22,6 +23,10 @@ def program(code):
 
 def raises(game, rng):
     return 1 / 0
+
+
+def cancels(game, rng):
+    raise BaseException("cancelled")
 
 
 def spins(game, rng):
@@ -54,6 +59,7 @@ def test_answers_in_every_form(algorithm):
     [
         (raises, "ZeroDivisionError: division by zero (test_compare.py, line"),
         (lambda game, rng: sys.exit(3), "SystemExit"),
+        (cancels, "BaseException: cancelled"),
         (lambda game: [0] * 4, "TypeError"),
         (lambda game, rng: None, "no partition"),
         (lambda game, rng: [], "omits"),
@@ -164,3 +170,33 @@ def test_the_command_line(tmp_path, capsys):
     for name, cause in (("bad", "TypeError"), ("pair", "did you mean 'pairs'")):
         assert main(["run", f"{script}:{name}", INSTANCE]) == 2
         assert cause in capsys.readouterr().err
+
+
+def test_regions_that_cannot_be_judged_cost_only_their_verdicts():
+    normal = cp.load(INSTANCES / "density-normal.json")
+    result = cp.compare(normal, {"lbg": "lbg", "mine": lambda game, rng: [50.0]})
+    assert result["mine"].concepts.holds is None and result["lbg"].concepts.holds
+    assert "hold on a grid" in str(result) and result.to_dict()["optimum"]["grid"]["kind"] == "slices"
+
+
+def test_a_concept_is_refused_before_anything_runs():
+    calls = []
+    with pytest.raises(cp.InputError, match="not checked on a density"):
+        cp.compare(cp.load(INSTANCES / "density-normal.json"), lambda *given: calls.append(given), "core")
+    assert not calls
+
+
+@pytest.mark.parametrize(("stretch", "remark"), [(1.001, "sampling error"), (2, "better than")])
+def test_a_row_that_passes_the_best_found_is_explained(stretch, remark, monkeypatch):
+    game = cp.Density({"family": "normal", "mean": 0, "sd": [2, 1, 1]}, sampling_variance=0)
+    sites = cp.run("lbg", game, coalitions=3).centroids
+    worse = cp.solve(game, coalitions=3, start=sites, time_limit=0)
+    offered = Regions.around(game, worse.regions.sites * stretch)
+    worse.standing.regions, best = sorted([offered, worse.regions], key=lambda found: -found.value)
+    monkeypatch.setattr("cpfl_opt.studies.compare.solve", lambda *given, **options: worse)
+    result = cp.compare(game, {"lbg": "lbg", "mine": lambda game, rng: best}, "rational", coalitions=3)
+    assert remark in result["mine"].to_dict()["remark"] and "standard errors" in str(result)
+
+
+def test_the_trace_of_merge_split_is_printed():
+    assert "1, 2, 3 -> 1 | 2, 3" in str(cp.run("merge-split", GAME, start="1,2,3|4"))

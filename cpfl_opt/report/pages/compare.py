@@ -11,7 +11,7 @@ from cpfl_opt.report.pages.witnesses import verdict_word, witnesses_shown
 from cpfl_opt.report.plots.values import plot_comparison
 from cpfl_opt.report.words import counted, measure_of, percent
 from cpfl_opt.stability.concepts import MEANINGS
-from cpfl_opt.studies.compare import Comparison, Row
+from cpfl_opt.studies.comparison import Comparison, Row
 
 _MOST_DRAWN = 4
 _GAPS = "A gap is the difference of two values over the larger one, without what all partitions share."
@@ -74,9 +74,6 @@ def _status(comparison: Comparison) -> Status:
 
 def _figures(row: Row) -> tuple[object, ...]:
     one = row.run
-    remark = (
-        one.error or (one.stopped and f"stopped: {one.stopped}") or "it cycles" * ("cycle" in one.details)
-    )
     gap = None if row.gap is None else float(f"{100 * row.gap:.3g}")
     return (
         markup.name(one.algorithm),
@@ -84,7 +81,7 @@ def _figures(row: Row) -> tuple[object, ...]:
         one.value,
         gap,
         round(one.seconds, 3),
-        remark,
+        row.remark,
     )
 
 

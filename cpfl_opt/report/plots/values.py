@@ -7,7 +7,7 @@ from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.report.plots import canvas
 from cpfl_opt.report.plots.canvas import GOOD, INK, PALETTE, Axes, Figure
 from cpfl_opt.report.words import measure_of, percent
-from cpfl_opt.studies.compare import Comparison
+from cpfl_opt.studies.comparison import Comparison
 
 _MOST_TICKS = 2000
 
