@@ -4,7 +4,6 @@ Coalitions are masks. A *family* of coalitions is an integer whose bit T is set 
 """
 
 from functools import cache, cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import members_of, membership
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Ints
+from cpfl_opt.stability.search.ranks import orbits, rank_members
 from cpfl_opt.stability.worths import Masks, Worths, halves
 
 
@@ -29,7 +29,6 @@ class Tables:
         self._inside = membership(np.arange(self._everyone + 1), game.size)
         self._forms = [bool(members) and self._can_form(members) for members in self._members]
         self._formable = _family(np.array(self._forms))
-        self._utilities = cache(lambda mask: game.utilities(self._members[mask]))
         self._opinions = cache(self._find_opinions)
         self._within = cache(lambda mask: _family(np.arange(self._everyone + 1) & ~mask == 0))
         self._superadditive = cache(self._find_superadditive)
@@ -75,41 +74,17 @@ class Tables:
 
     @cached_property
     def ranks(self) -> Ints:
-        """By agent and mask: 1 for its worst coalitions, then 2, ... 0 if it is outside or none can form."""
-        masks = np.flatnonzero(self._forms)
-        inside = self._inside[masks]
-        low, high = self.game.utility_bounds(inside)
+        """By agent and mask, from 1 up in the order of its utilities. 0 if it is outside or none can form."""
+        masks, twins = np.flatnonzero(self._forms), self.game.twins()
+        rows = self._inside[masks]
+        lists = rank_members(self.game, rows, orbits(rows, twins), twins, self.limit)
         ranks = np.zeros((self.game.size, len(self._forms)), dtype=np.int64)
-        for agent in range(self.game.size):
-            rows = np.flatnonzero(inside[:, agent])
-            rows = rows[np.argsort(low[rows, agent])]
-            clear = low[rows[1:], agent] > np.maximum.accumulate(high[rows[:-1], agent])
-            ends = [0, *(np.flatnonzero(clear) + 1).tolist(), len(rows)]
-            ordered = masks[rows].tolist()
-            runs = (run for a, b in pairwise(ends) for run in self._equal_runs(agent, ordered[a:b]))
-            for rank, run in enumerate(runs, start=1):
-                ranks[agent, run] = rank
+        ranks[lists.agents, masks.repeat(np.diff(lists.starts))] = lists.ranks + 1
         return ranks
 
     @cached_property
     def _rank_lists(self) -> list[list[int]]:
         return list(self.ranks.tolist())
-
-    def _equal_runs(self, agent: int, masks: list[int]) -> list[list[int]]:
-        """Coalitions that floats cannot order, grouped by the agent's exact utility, worst first."""
-        if len(masks) < 2:
-            return [masks]
-        utility = {}
-        for mask in masks:
-            self.limit.check()
-            utility[mask] = self._utilities(mask)[self._members[mask].index(agent)]
-        masks = sorted(masks, key=utility.__getitem__)
-        runs = [masks[:1]]
-        for before, mask in pairwise(masks):
-            if utility[before] != utility[mask]:
-                runs.append([])
-            runs[-1].append(mask)
-        return runs
 
     def _find_opinions(self, home: int) -> tuple[int, int, int]:
         """Three families: those of `home` who take part all agree; they all gain; one of them gains."""

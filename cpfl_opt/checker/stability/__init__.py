@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from cpfl_opt.checker.games.base import Game
@@ -24,9 +25,12 @@ def holds(game: Game, coalitions: Sequence[Members], concept: str) -> bool:
     """For many partitions of one game. Raises `Undecided` at a limit."""
     if game.size > MOST_TABULATED:
         return holds_in(State(game, coalitions), concept)
-    if "stability_table" not in vars(game):
-        vars(game)["stability_table"] = Table(game, tuple(range(game.size)))
-    return bool(vars(game)["stability_table"].holds(coalitions, concept))
+    return _table(game).holds(coalitions, concept)
+
+
+@lru_cache(maxsize=1)
+def _table(game: Game) -> Table:
+    return Table(game, tuple(range(game.size)))
 
 
 def require_stable(game: Game, coalitions: Sequence[Members], concept: str, evidence: Any = None) -> None:
