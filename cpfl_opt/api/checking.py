@@ -11,14 +11,17 @@ from cpfl_opt.errors import InputError, quoted, unknown
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit, Limited, Progress
+from cpfl_opt.numerics.kernels import compilations
 from cpfl_opt.numerics.reals import Exact, exact_text
-from cpfl_opt.stability.concepts import CONCEPTS, MEANINGS, read_concepts
+from cpfl_opt.stability.concepts import CONCEPTS, MEANINGS, SINGLE_MOVES, read_concepts
 from cpfl_opt.stability.standing import Standing
 from cpfl_opt.stability.verdicts import Verdict, verdict_on
 from cpfl_opt.stability.witness import Witness
 
 SECONDS_EACH = 2.0
 SECONDS_AN_AGENT = 5e-5
+_DECIDED_AT_SIZE = (*SINGLE_MOVES, "in-coalition-core")
+"""More time in a larger game pays off only for these."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -125,22 +128,33 @@ def check(
             raise InputError(f"expected a game, such as `load` returns, not {quoted(game)}")
         game = game.with_objective("welfare")
         standing = Standing(game, game.partition(partition))
-        each = None if named or time_limit is not None else SECONDS_EACH + SECONDS_AN_AGENT * game.size
-        verdicts = _verdicts(standing, named or CONCEPTS, each, limit)
+        if named or time_limit is not None:
+            verdicts = _sharing_the_limit(standing, named or CONCEPTS, limit)
+        else:
+            verdicts = {name: _briefly(standing, name, limit) for name in CONCEPTS}
         return Verdicts(game, standing.partition, verdicts, limit.interrupted)
 
 
-def _verdicts(
-    standing: Standing, concepts: tuple[str, ...], each: float | None, limit: Limit
-) -> dict[str, Verdict]:
+def _briefly(standing: Standing, concept: str, limit: Limit) -> Verdict:
+    """Compiling may use up the short limit, so an undecided try that met any does not count."""
+    limit.report(f"checking {concept}")
+    seconds = SECONDS_EACH + SECONDS_AN_AGENT * standing.game.size * (concept in _DECIDED_AT_SIZE)
+    while True:
+        before = compilations(limit)
+        verdict = verdict_on(standing, concept, limit.within(seconds))
+        if verdict.holds is not None or compilations(limit) == before:
+            return verdict
+
+
+def _sharing_the_limit(standing: Standing, concepts: tuple[str, ...], limit: Limit) -> dict[str, Verdict]:
     """A first round gives each concept a share of the time. The undecided then get what is left."""
     verdicts: dict[str, Verdict] = {}
     cut_short = sorted(concepts, key=CONCEPTS.index)
-    for _ in range(1 if each else 2):
+    for _ in range(2):
         waiting, cut_short = cut_short, []
         for done, concept in enumerate(waiting):
             limit.report(f"checking {concept}")
-            share = limit.within(each or limit.remaining / min(3, len(waiting) - done))
+            share = limit.within(limit.remaining / min(3, len(waiting) - done))
             verdicts[concept] = verdict_on(standing, concept, share)
             cut_short += [concept] * (verdicts[concept].holds is None and share.reached)
     return {concept: verdicts[concept] for concept in concepts}

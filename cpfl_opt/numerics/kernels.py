@@ -22,12 +22,20 @@ WORTH_COMPILING = 400_000
 
 _unregistered: list[Callable[..., Any]] = []
 _compiling = threading.Lock()
+_started: list[Future[None]] = []
 
 
 def inner(function: F) -> F:
     """Mark a function that kernels call. numba's cache notices edits only in the kernel's own file."""
     _unregistered.append(function)
     return function
+
+
+def compilations(limit: Limit) -> int:
+    """How often a caller has had to wait for compiled code. First waits for what is still compiling."""
+    while wait(_started, timeout=0.05).not_done and not limit.reached:
+        pass
+    return len(_started)
 
 
 class Kernel(Generic[P, R]):
@@ -53,6 +61,7 @@ class Kernel(Generic[P, R]):
         if self._compiled is None:
             done: Future[None] = Future()
             threading.Thread(target=self._compile, args=(arguments, done)).start()
+            _started.append(done)
             while not wait([done], timeout=0.05).done:
                 limit.check()
             done.result()

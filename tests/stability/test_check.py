@@ -2,11 +2,16 @@
 
 import csv
 import json
+import time
+from contextlib import suppress
 
 import pytest
 
 import cpfl_opt as cp
+from cpfl_opt.api import checking
 from cpfl_opt.cli.main import main
+from cpfl_opt.errors import Stopped
+from cpfl_opt.numerics import kernels
 from cpfl_opt.stability.concepts import CONCEPTS
 
 GAME = cp.Hedonic(means=[0, 2, 3, 6], sampling_variance=3)
@@ -65,6 +70,28 @@ def test_a_limit_gives_null_and_a_certificate_that_claims_no_verdict():
     assert "core" not in cp.verify(result.certificate()).claim
 
 
+def test_compiling_does_not_use_up_the_short_limit(monkeypatch):
+    kernel, verdict_on = kernels.Kernel(lambda: None), checking.verdict_on
+
+    def needing_the_kernel(standing, concept, limit):
+        with suppress(Stopped):
+            kernel.sized(1, limit)()
+        return verdict_on(standing, concept, limit)
+
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "always")
+    monkeypatch.setattr(kernels, "_compile", lambda function, arguments: time.sleep(0.8) or function)
+    monkeypatch.setattr(checking, "verdict_on", needing_the_kernel)
+    monkeypatch.setattr(checking, "SECONDS_EACH", 0.5)
+    assert cp.check(GAME, "1,2|3|4")["rational"].holds
+
+
+def test_a_larger_game_gives_more_time_only_where_that_helps(monkeypatch):
+    monkeypatch.setattr(checking, "SECONDS_EACH", 0)
+    monkeypatch.setattr(checking, "SECONDS_AN_AGENT", 100)
+    decided = [name for name, verdict in cp.check(GAME, "1,2|3|4").items() if verdict.holds is not None]
+    assert decided == ["rational", "nash", "individual", "contractual", "in-coalition-core"]
+
+
 def test_beyond_the_reach_of_a_method_the_verdict_is_null():
     game = cp.Silo(range(1000, 1040), theta=10, lambda_=8e-6, alpha=5, beta=0.2, sharing="shapley")
     assert "only among 28 agents" in cp.check(game, range(40), "core")["core"].stopped
@@ -83,6 +110,8 @@ def test_the_objective_does_not_change_what_is_stable():
         (["--concept", "rational", "--concept", "nash"], 1),
         (["--concept", "nsah"], 2),
         (["--concept", "rational", "--time-limit", "0"], 3),
+        (["--time-limit", "0"], 3),
+        (["--time-limit", "600"], 0),
     ],
 )
 def test_exit_codes(instance, options, code):

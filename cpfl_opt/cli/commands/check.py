@@ -1,13 +1,10 @@
 """Decide whether a partition is stable, with a witness where it is not."""
 
-import os
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from cpfl_opt.api.checking import check
 from cpfl_opt.cli import console, options, output
-from cpfl_opt.files.documents import parse_one
-from cpfl_opt.files.sources import STANDARD_INPUT, opened
+from cpfl_opt.cli.regions import regions_of
 from cpfl_opt.games.game import Game
 from cpfl_opt.stability.concepts import CONCEPTS, read_concepts
 
@@ -38,19 +35,12 @@ def execute(arguments: Namespace) -> int:
     partition = (
         options.partition_of(game, arguments.partition, arguments)
         if finite
-        else _regions(arguments.partition)
+        else regions_of(arguments.partition)
     )
     with output.progress() as progress:
         result = check(game, partition, concepts, time_limit=arguments.time_limit, progress=progress)
     output.deliver(result, arguments, game, partition if finite else None)
     if concepts is not None:
         return output.verdict_code(result.holds)
-    return console.UNDECIDED if getattr(result, "interrupted", False) else console.ANSWERED
-
-
-def _regions(text: str) -> Any:
-    """The text itself, or the JSON in the file that it names."""
-    if text != STANDARD_INPUT and not os.path.exists(text):
-        return text
-    with opened(text) as stream:
-        return parse_one(stream.read())
+    cut_short = arguments.time_limit is not None and any(each.holds is None for each in result.values())
+    return console.UNDECIDED if cut_short or result.interrupted else console.ANSWERED
