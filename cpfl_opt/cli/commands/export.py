@@ -13,6 +13,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--objective", help="welfare (default), or for a silo game satisfaction")
     add(
         "--stable",
+        action="append",
         metavar="CONCEPTS",
         help="any of rational, nash, individual, in-coalition-core, core and strict-core",
     )

@@ -9,7 +9,13 @@ from cpfl_opt.cli import options, output
 def configure(parser: ArgumentParser) -> None:
     options.add_instance(parser)
     add = parser.add_argument
-    add("--concept", metavar="CONCEPTS", required=True, help="what must all hold, such as core,individual")
+    add(
+        "--concept",
+        metavar="CONCEPTS",
+        action="append",
+        required=True,
+        help="what must all hold, such as core,individual",
+    )
     add("--objective", help="welfare (default), or for a silo game satisfaction")
     add("--list", action="store_true", default=None, help="count and list the stable partitions")
     add("--gap", help="the relative gap that counts as optimal")

@@ -17,7 +17,12 @@ def configure(parser: ArgumentParser) -> None:
     options.add_instance(parser)
     add = parser.add_argument
     add("--objective", help="welfare (default), or for a silo game satisfaction")
-    add("--stable", metavar="CONCEPTS", help="only partitions that meet all these, such as core,individual")
+    add(
+        "--stable",
+        metavar="CONCEPTS",
+        action="append",
+        help="only partitions that meet all these, such as core,individual",
+    )
     add("--worst", action="store_true", default=None, help="the worst such partition instead of the best")
     add("--all", action="store_true", default=None, help="list every tie")
     add("--coalitions", type=int, metavar="M", help="demand exactly so many coalitions")
