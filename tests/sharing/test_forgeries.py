@@ -125,3 +125,17 @@ def test_no_figure_may_rest_on_a_coalition_that_cannot_form():
     honest = certificate(TEXTBOOK["gloves"], only="shapley")
     honest["instance"]["values"] = [e for e in honest["instance"]["values"] if e["coalition"] != ["2", "3"]]
     assert rejected(honest, "cannot form")
+
+
+@pytest.mark.parametrize("path", [("shapley",), ("bills", "equal"), ("bills", "shapley")])
+@pytest.mark.parametrize("everyone", [False, True])
+def test_a_wide_interval_cannot_hide_a_false_figure(path, everyone):
+    whole = path == ("shapley",)
+    forged = certificate(HEDONIC) if whole else certificate(SILO, "1,4|2,3", only="bills")
+    near, exact = forged["result"], forged["result"]["exact"]
+    for key in path:
+        near, exact = near[key], exact[key]
+    for name in list(near) if everyone else ["1"]:
+        near[name], exact[name] = 999, ["-1000", "1000"]
+    forged["result"]["approximate"] = [path[0]]
+    assert rejected(forged)

@@ -147,6 +147,10 @@ def _values(game: Game, worths: list[Any]) -> dict[str, Any]:
     return dict(zip(game.names, values, strict=True))
 
 
+def _has_intervals(figures: dict[str, Any] | None) -> bool:
+    return any(isinstance(figure, Between) for figure in (figures or {}).values())
+
+
 def _in_words(game: Game, true: dict[str, Any], parts: list[dict[str, Any]], whole: bool) -> str:
     titles = {"shapley": "Shapley value", "least_core_point": "least core", "nucleolus": "nucleolus"}
     claims = []
@@ -155,7 +159,8 @@ def _in_words(game: Game, true: dict[str, Any], parts: list[dict[str, Any]], who
             where = (
                 f"of the {game.size:,} agents" if whole else f"within {count:,} of {len(parts):,} coalitions"
             )
-            claims.append(f"the {title} {where} is as stated")
+            wide = any(_has_intervals(part[key]) for part in parts)
+            claims.append(f"the {title} {where} is {'in the stated intervals' if wide else 'as stated'}")
     if whole and true["least_core"] is not None:
         claims.append(f"the core is {'empty' if true['least_core'] > 0 else 'not empty'}")
     if rules := [rule for rule, bills in (true.get("bills") or {}).items() if bills]:

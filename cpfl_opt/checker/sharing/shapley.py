@@ -86,16 +86,15 @@ class _Reading:
                 worths, errors = (np.where(empty, 0, half) for half in game.estimate(rows, columns))
             largest = float(np.abs(worths).max())
             error = Fraction(float(errors.max()) + largest * 2.0**-51 + UNDERFLOW)
-            if error < self._step / 4:
-                return _multiples(worths, self._step)
             if not self._exactly:
                 unit = Fraction(2) ** (frexp(largest + UNDERFLOW)[1] - 60)
                 self.error = max(self.error, error + unit)
                 return _multiples(worths, unit)
+            if error < self._step / 4:
+                return _multiples(worths, self._step)
             if isinstance(game, CompleteTable) and not game.values.typed:
-                return np.array([list(map(Decimal, map(repr, line))) for line in worths.tolist()]), Fraction(
-                    1
-                )
+                decimals = [list(map(Decimal, map(repr, line))) for line in worths.tolist()]
+                return np.array(decimals), Fraction(1)
         coalitions = game.work.each(as_members((rows[:, None] | columns).reshape(-1, game.size)))
         exact = np.array([game.worth(members) if members else Fraction(0) for members in coalitions], object)
         return exact.reshape(len(rows), -1), Fraction(1)
