@@ -1,6 +1,5 @@
 """`fit` and `train`, on a file, a data frame or a dict of columns."""
 
-import csv
 import os
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,9 @@ from cpfl_opt.errors import InputError, choice
 from cpfl_opt.files import observations
 from cpfl_opt.files.columns import Columns, columns_of
 from cpfl_opt.files.idx import is_idx
-from cpfl_opt.files.partitions import read_partition, spreadsheet_text
+from cpfl_opt.files.partitions import read_partition, write_named_rows
 from cpfl_opt.files.sources import Location
 from cpfl_opt.files.tables import Layout
-from cpfl_opt.files.writing import open_text
 from cpfl_opt.games.hedonic.game import Hedonic
 from cpfl_opt.games.names import Names
 from cpfl_opt.games.partition import Partition
@@ -173,11 +171,10 @@ def train(
 
 def write_coalitions(path: Location, trial: Trial) -> None:
     """One trained coalition a row. For the logistic model that is a learning curve, which `fit` reads."""
-    entries = [e | {"members": spreadsheet_text(", ".join(e["members"]))} for e in trial.coalitions]
-    with open_text(path, "utf-8" if all(e["members"].isascii() for e in entries) else "utf-8-sig") as stream:
-        writer = csv.DictWriter(stream, list(entries[0]) if entries else ["scheme", "members", "samples"])
-        writer.writeheader()
-        writer.writerows(entries)
+    entries = trial.coalitions
+    keys = [key for key in entries[0] if key != "members"] if entries else ["scheme", "samples"]
+    members = (", ".join(entry["members"]) for entry in entries)
+    write_named_rows(path, ["members", *keys], members, ([entry[key] for key in keys] for entry in entries))
 
 
 def _names_in(*options: Any) -> list[str]:

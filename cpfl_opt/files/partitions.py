@@ -40,13 +40,21 @@ def write_partition(path: Location, game: Game, partition: Partition) -> None:
     outcomes = np.empty(game.size)
     for members in partition.coalitions:
         outcomes[list(members)] = [game.sense * float(utility) for utility in game.utilities(members)]
-    names = [spreadsheet_text(name) for name in game.names]
+    labels = (partition.labels + 1).tolist()
+    figures = zip(labels, (outcomes + 0.0).tolist(), _outcomes_alone(game), strict=True)
+    write_named_rows(path, ("name", "coalition", "outcome", "outcome_alone"), game.names, figures)
+
+
+def write_named_rows(
+    path: Location, header: Iterable[str], names: Iterable[str], figures: Iterable[Iterable[Any]]
+) -> None:
+    """A CSV or TSV file whose rows start with users' text. A figure of None leaves its cell empty."""
+    escaped = [spreadsheet_text(name) for name in names]
     # A spreadsheet takes UTF-8 for a local code page unless a byte-order mark tells it.
-    with open_text(path, "utf-8" if all(map(str.isascii, names)) else "utf-8-sig") as stream:
+    with open_text(path, "utf-8" if all(map(str.isascii, escaped)) else "utf-8-sig") as stream:
         writer = csv.writer(stream, "excel-tab" if Path(path).suffix.lower() == ".tsv" else "excel")
-        writer.writerow(("name", "coalition", "outcome", "outcome_alone"))
-        labels = (partition.labels + 1).tolist()
-        writer.writerows(zip(names, labels, (outcomes + 0.0).tolist(), _outcomes_alone(game), strict=True))
+        writer.writerow(header)
+        writer.writerows((name, *own) for name, own in zip(escaped, figures, strict=True))
 
 
 def spreadsheet_text(text: str) -> str:

@@ -131,6 +131,15 @@ def total(numbers: Iterable[Exact]) -> Exact:
     return result
 
 
+def log_terms(number: Exact) -> dict[int, Fraction] | None:
+    """The factor of each integer's logarithm, with the rational part under 0. None if it is no such sum."""
+    if not isinstance(number, LogNumber):
+        return {0: number}
+    if number._bottom != {(): 1} or any(len(key) > 1 for key in number._top):
+        return None
+    return {sum(key): factor for key, factor in number._top.items()}
+
+
 def magnitude(number: Exact) -> Exact:
     return -number if number < 0 else number
 

@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from cpfl_opt.numerics.reals import Exact, LogNumber, enclose, exact_text, fraction_text
+from cpfl_opt.numerics.reals import Exact, enclose, exact_text, fraction_text, log_terms
 
 Figure: TypeAlias = "Exact | Interval"
 
@@ -44,15 +44,6 @@ def figure_text(figure: Figure) -> str | list[str]:
         return exact_text(figure)
     ends = ((figure.low, ROUND_FLOOR), (figure.high, ROUND_CEILING))
     return [str(Context(22, way).divide(end.numerator, end.denominator)) for end, way in ends]
-
-
-def log_terms(number: Exact) -> dict[int, Fraction] | None:
-    """The factor of each integer's logarithm, with the rational part under 0. None if it is no such sum."""
-    if not isinstance(number, LogNumber):
-        return {0: number}
-    if number._bottom != {(): 1} or any(len(key) > 1 for key in number._top):
-        return None
-    return {sum(key): factor for key, factor in number._top.items()}
 
 
 def spelt_out(numbers: Iterable[Exact]) -> list[Any]:

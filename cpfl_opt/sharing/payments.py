@@ -10,9 +10,9 @@ from typing import Any
 
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.numerics.reals import Exact, enclose, total
+from cpfl_opt.numerics.reals import Exact, enclose, log_terms, total
 from cpfl_opt.sharing.core import Weights, balanced, stated_weights
-from cpfl_opt.sharing.figures import TooLarge, log_terms, spelt_out
+from cpfl_opt.sharing.figures import TooLarge, spelt_out
 from cpfl_opt.sharing.generation import Generation, coalition_row
 from cpfl_opt.sharing.parts import own_shares
 from cpfl_opt.sharing.simplex import Row, Simplex, dot

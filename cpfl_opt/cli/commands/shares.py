@@ -6,7 +6,7 @@ from pathlib import Path
 from cpfl_opt.api.sharing import PARTS, shares
 from cpfl_opt.cli import options, output
 from cpfl_opt.files import writing
-from cpfl_opt.files.shares import write_rows
+from cpfl_opt.files.partitions import write_named_rows
 from cpfl_opt.games.game import Game
 
 
@@ -32,7 +32,8 @@ def execute(arguments: Namespace) -> int:
     if arguments.output is not None and Path(arguments.output).suffix.lower() == ".json":
         writing.write_json(arguments.output, result.to_dict())
     elif arguments.output is not None:
-        write_rows(arguments.output, result.rows())
+        header, *rows = result.rows()
+        write_named_rows(arguments.output, header, result.game.names, (row[1:] for row in rows))
     if arguments.certificate is not None:
         writing.write_json(arguments.certificate, result.certificate())
     return output.verdict_code(None if result.stopped else True)

@@ -39,14 +39,14 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     output.check_destinations(arguments, arguments.data, arguments.partition)
     suffix = None if arguments.output is None else Path(arguments.output).suffix.lower()
-    if suffix not in (None, ".csv", ".json"):
-        raise InputError(f"{arguments.output}: -o writes .csv or .json")
+    if suffix not in (None, ".csv", ".tsv", ".json"):
+        raise InputError(f"{arguments.output}: -o writes .csv, .tsv or .json")
     keywords = options.given(arguments, *data_options.KEYWORDS, *_KEYWORDS)
     with output.progress() as progress:
         trial = train(arguments.data, arguments.partition, progress=progress, **keywords)
     output.show(trial, arguments)
     if suffix == ".json":
         write_json(arguments.output, trial.to_dict())
-    elif suffix == ".csv":
+    elif suffix is not None:
         write_coalitions(arguments.output, trial)
     return output.verdict_code(None if trial.stopped else True)
