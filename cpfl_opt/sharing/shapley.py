@@ -28,7 +28,9 @@ def shapley_value(worths: Worths) -> list[Figure]:
     """Exact, unless logarithms or denominators would run to many thousands. Then it gives intervals."""
     game = worths.game
     worths.require_all()
-    if isinstance(game, Located) and not game.restricted and moments.within_reach(game):
+    if isinstance(game, Located) and (
+        moments.has_few_totals(game) or (worths.grid.cells > _FEW_CELLS and moments.can_visit_all(game))
+    ):
         return list(moments.shapley_value(game, worths.limit))
     cells = worths.grid.cells
     if cells <= _FEW_CELLS or (game.size > MOST_AGENTS and cells <= _MOST_CELLS_ONE_BY_ONE):

@@ -14,6 +14,7 @@ from tests.sharing.test_shares import certified
 RNG = np.random.default_rng(0)
 POINTS = RNG.normal(size=(11, 2))
 SILO = {"samples": RNG.integers(500, 15000, 11), "theta": 10, "lambda_": 8e-6, "alpha": 0.05, "beta": 0.2}
+LONG_SAMPLES = [1 + Fraction(1 << at, 10**31) for at in range(11)]
 GAMES = {
     "integers": (cp.Table(RNG.integers(-9, 99, 2048)), True),
     "floats": (cp.Table(RNG.normal(size=2048) * 10.0 ** RNG.integers(-9, 20, 2048)), True),
@@ -22,7 +23,8 @@ GAMES = {
         cp.Hedonic(POINTS, RNG.integers(1, 9, 11) / 2, sampling_variance=3, prior_variance=0.3),
         True,
     ),
-    "weights": (cp.Hedonic(POINTS, RNG.uniform(1, 9, 11), sampling_variance=3, prior_variance=0.3), False),
+    "wide samples": (cp.Hedonic(POINTS, SILO["samples"], sampling_variance=3, prior_variance=0.3), True),
+    "long samples": (cp.Hedonic(POINTS, LONG_SAMPLES, sampling_variance=3, prior_variance=0.3), False),
     "linear": (cp.Silo(**SILO, satisfaction="linear"), True),
     "logarithms": (cp.Silo(**SILO), False),
 }
