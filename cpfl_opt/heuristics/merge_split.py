@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cpfl_opt.errors import InputError, Stopped
-from cpfl_opt.games.capabilities import Pooled
+from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
@@ -20,7 +20,9 @@ from cpfl_opt.games.silo.regrouping import RegroupingScreen
 from cpfl_opt.heuristics.outcome import Options, Outcome
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.reals import sign, total
+from cpfl_opt.stability.blocking import Demand, Search
 from cpfl_opt.stability.regrouping import MOST_TRIED, gaining_split, gaining_union
+from cpfl_opt.stability.standing import Standing
 
 
 def obstacle(game: Any) -> str | None:
@@ -96,13 +98,27 @@ class _Process:
 
     def _merge_many(self) -> bool:
         if self._screen is None:
-            parts = gaining_union(self._game, list(self.coalitions.values()), self.pareto, self._limit)
+            parts = self._gaining_union(list(self.coalitions.values()))
             return parts is not None and self._merge_first([parts])
         unions = ([self.coalitions[home] for home in homes] for homes in self._screen.unions())
         merged = self._merge_first(islice(unions, MOST_TRIED))
         if not merged and next(unions, None) is not None:
             raise Stopped(f"there are more than {MOST_TRIED:,} unions to try")
         return merged
+
+    def _gaining_union(self, homes: list[Members]) -> list[Members] | None:
+        """Given that no pair gains."""
+        game = self._game
+        if not isinstance(game, Located):
+            return gaining_union(game, homes, self.pareto, self._limit)
+        if not self.pareto:
+            # A union of N samples gains the sum of its pairs' gains, each times (N_i + N_j) / N.
+            return None
+        standing = Standing(game, Partition.from_members(game.names, homes))
+        everyone = tuple(range(game.size))
+        unions = Search(standing, self._limit).meeting(Demand("one"), everyone, standing.coalitions)
+        union = next(unions, None)
+        return None if union is None else sorted({standing.home(at) for at in union})
 
     def _merge_first(self, options: Iterable[list[Members]]) -> bool:
         for parts in options:

@@ -148,3 +148,23 @@ def test_needs_a_start_where_someone_cannot_stay_alone():
     with pytest.raises(InputError, match="needs a start"):
         run(consortium([500, 15000], [0.1, 1], sharing="size"))
     assert len(run(consortium([500, 15000], [0.1, 1], sharing="size"), start=[0, 0]).partition) == 1
+
+
+def test_a_hedonic_union_gains_a_weighted_sum_of_what_its_pairs_gain():
+    rng = np.random.default_rng(0)
+    samples = rng.integers(1, 9, 9)
+    game = cp.Hedonic(rng.integers(9, size=(9, 2)), samples, sampling_variance=7, prior_variance=3)
+    homes = [(0,), (1, 2), (3, 4, 5), (6, 7, 8)]
+
+    def weighted_gain(parts):
+        union = sum(parts, ())
+        return int(samples[list(union)].sum()) * (game.worth(union) - sum(map(game.worth, parts)))
+
+    assert weighted_gain(homes) == sum(map(weighted_gain, combinations(homes, 2))) != 0
+
+
+@pytest.mark.parametrize("order", ["value", "pareto"])
+def test_many_hedonic_coalitions_run_to_the_end(order):
+    game = cp.Hedonic(np.random.default_rng(0).normal(size=(60, 2)).round(2), sampling_variance=0.1)
+    outcome = run(game, seconds=60, order=order)
+    assert outcome.stopped is None and len(outcome.partition) > 25
