@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.files.columns import is_missing
 from cpfl_opt.files.documents import parse_one
 from cpfl_opt.files.rows import Rows
 from cpfl_opt.files.sources import STANDARD_INPUT, Location, decoded, kind_of, located, opened
@@ -20,6 +22,7 @@ from cpfl_opt.games.hedonic.game import Hedonic
 from cpfl_opt.games.partition import Partition
 
 _FILE_NAME = re.compile(r".*\.(json|csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _NOT_TEXT_IN_A_SPREADSHEET = re.compile(
     r"[\s=+\-@'\uff1d\uff0b\uff0d\uff20].*|(?![1-9]\d{0,14}$|0$)[$(.]?\d[\d\s.,:/%)eE+-]*|true|false",
     re.IGNORECASE | re.DOTALL,
@@ -108,8 +111,20 @@ def _in_document(game: Game, document: Any) -> Any:
     raise InputError("it holds no partition")
 
 
+def _labels(rows: Rows) -> list[str]:
+    """1, 1.0 and a full-width 1 are one label. Agents that share a mark for "none" are no coalition."""
+    cells = rows.filled(rows.column("coalition")).tolist()
+    labels = {}
+    for cell in dict.fromkeys(cells):
+        if is_missing(cell) or _SPREADSHEET_ERROR.fullmatch(cell):
+            with located(rows.place(cells.index(cell))):
+                raise InputError(f"{quoted(cell)} names no coalition; give a lone agent a label of its own")
+        labels[cell] = re.sub(r"^(\d+)[.,]00?$", r"\1", unicodedata.normalize("NFKC", cell))
+    return [labels[cell] for cell in cells]
+
+
 def _in_rows(game: Game, rows: Rows) -> Partition:
-    names, labels = rows.column("name"), rows.filled(rows.column("coalition")).tolist()
+    names, labels = rows.column("name"), _labels(rows)
     escaped = {text: name for name in game.names if (text := spreadsheet_text(name)) != name}
     known = set(game.names)
     first_row: dict[str, int] = {}

@@ -69,3 +69,17 @@ def test_awkward_names_stay_text_and_read_back(tmp_path, suffix):
     assert read_partition(game, path) == partition
     if suffix == "csv":
         assert [row[0] for row in written(path)[1:]] == ["'" + name for name in risky] + safe
+
+
+def test_spellings_of_one_number_are_one_label(tmp_path):
+    game = cp.Hedonic([0, 1, 2, 3], sampling_variance=1, names=list("abcd"))
+    (tmp_path / "deal.csv").write_text("name,coalition\na,1\nb,1.0\nc,\uff11\nd,10\n", encoding="utf-8")
+    assert read_partition(game, tmp_path / "deal.csv").to_list() == [["a", "b", "c"], ["d"]]
+
+
+@pytest.mark.parametrize("mark", ["NA", "none", "-", "#N/A", "#REF!"])
+def test_agents_without_a_coalition_do_not_form_one(mark, tmp_path):
+    game = cp.Hedonic([0, 1, 2], sampling_variance=1, names=list("abc"))
+    (tmp_path / "deal.csv").write_text(f"name,coalition\na,1\nb,{mark}\nc,{mark}\n")
+    with pytest.raises(cp.InputError, match=r"row 3.*names no coalition"):
+        read_partition(game, tmp_path / "deal.csv")
