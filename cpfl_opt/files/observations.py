@@ -131,13 +131,17 @@ def _sites(columns: Columns, agent: str) -> tuple[Names, Ints]:
     first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(sites), prepend=-1))
     columns.refuse_totals(agent, first_rows)
     _warn_of_respellings(distinct)
+    for name in filter(is_missing, distinct):
+        message = f"{quoted(name)} counts as a site; leave the cell blank where it means an unknown one"
+        warnings.warn(message, stacklevel=2)
     return Names(distinct, len(distinct)), sites
 
 
 def _warn_of_respellings(names: list[str]) -> None:
     first: dict[str, str] = {}
     for name in names:
-        bare = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        words = unicodedata.normalize("NFKC", name).casefold().split()
+        bare = "".join(filter(str.isprintable, "".join(words))).rstrip(".")
         if (other := first.setdefault(bare, name)) != name:
             message = (
                 f"{quoted(other)} and {quoted(name)} count as two sites; spell them alike if they are one"

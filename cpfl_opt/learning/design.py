@@ -56,7 +56,8 @@ class Design:
         self.regressors, self.targets = regressors.take(order, 0), observations.targets.take(order, 0)
         self.priors = None if observations.priors is None else self._in_basis(observations.priors, basis)
         counts = np.bincount(self.sites, minlength=len(self.names))
-        self._keep(counts >= self.fewest_rows, f"with fewer than {counted(self.fewest_rows, 'complete row')}")
+        too_few = f"fewer than {self.fewest_rows} complete rows" if self.feature_count else "no complete row"
+        self._keep(counts >= self.fewest_rows, f"with {too_few}")
         self.all_rows = self.fits(np.ones(len(self.sites), dtype=np.bool_))
         if self._keep(self.all_rows.ranks == self.width, "whose features are constant or collinear"):
             self.all_rows = self.fits(np.ones(len(self.sites), dtype=np.bool_))

@@ -62,7 +62,7 @@ def fit_rows(design: Design, pilot: Any = None, seed: Any = 0) -> FittedGame:
         notes = [*_model_notes(design), _NEXT_ROUND, *design.omissions]
         return FittedGame(design.names, design.weights(fits), noise, moments.shrunk(fits, noise), notes)
     pilot_rows = draw_pilot(design, fraction, np.random.default_rng(whole(seed, "the seed", 0)))
-    return fit_split(design, pilot_rows, design.fits(~pilot_rows))
+    return fit_split(design, pilot_rows, design.fits(~pilot_rows), design.all_rows.noise())
 
 
 def pilot_share(priors: Floats | None, pilot: Any, default: float) -> float:
@@ -84,9 +84,8 @@ def draw_pilot(design: Design, fraction: float, rng: np.random.Generator) -> Boo
     return rows
 
 
-def fit_split(design: Design, pilot_rows: Bools, sample: LocalFits) -> FittedGame:
+def fit_split(design: Design, pilot_rows: Bools, sample: LocalFits, noise: Floats) -> FittedGame:
     """The game of training on `sample`, which holds none of the pilot's rows."""
-    noise = design.all_rows.noise()
     if design.priors is not None:
         prior, note = moments.around(design.priors, sample, noise), _GIVEN
     elif pilot_rows.any():

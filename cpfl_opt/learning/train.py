@@ -54,6 +54,11 @@ def train_linear(
         notes.append(
             "Each split trains the optimum of its own game; the first split's coalitions are listed."
         )
+    elif design.priors is None:
+        notes.append(
+            f"The pilot is that of seed {seed} and share {fraction:g}. If a fit with others gave the "
+            "partition, pass those, or it is tested on rows that chose it."
+        )
     if with_pilot:
         notes.append("The pilot's rows are trained on too, which the game does not describe.")
 
@@ -85,7 +90,9 @@ def _split(
     limit: Limit,
 ) -> Split:
     sample, test = design.fits(~pilot & ~test_rows), design.fits(test_rows)
-    game = fit_split(design, pilot, sample)
+    # A game that chooses the partition must not see the held-out rows, even through S.
+    seen = design.fits(~test_rows) if partition is None else design.all_rows
+    game = fit_split(design, pilot, sample, seen.noise())
     trained = design.fits(~test_rows) if with_pilot else sample
     weights, tested = design.weights(trained), np.maximum(test.counts, 1)
     # The held-out rows' own residuals, plus what their own fit absorbs, are an unbiased noise floor that

@@ -170,3 +170,8 @@ def test_faults_in_a_file_are_located(last, message, tmp_path):
 def test_two_spellings_of_one_site_draw_a_warning():
     with pytest.warns(UserWarning, match=r"'St Louis' and 'st  louis\.' count as two sites"):
         cp.fit({"s": ["St Louis", "St Louis", "st  louis."], "y": [1, 2, 3]}, "s", "y", pilot=0)
+
+
+def test_a_site_named_like_a_missing_cell_draws_a_warning():
+    with pytest.warns(UserWarning, match="'NA' counts as a site"):
+        assert cp.fit({"s": ["EU", "EU", "NA"], "y": [1, 2, 3]}, "s", "y", pilot=0).size == 2

@@ -124,3 +124,13 @@ def test_the_command_on_radon(tmp_path, capsys):
 def test_refusals(options, message):
     with pytest.raises(cp.InputError, match=message):
         cp.train({"s": list("aabb"), "y": [1, 2, 3, 4]}, agent="s", target="y", **options)
+
+
+def test_held_out_rows_do_not_choose_the_partition():
+    def trained(values):
+        rows = {"site": list("aaaabbbb"), "y": values, "prior": [0] * 4 + [1] * 4}
+        return cp.train(rows, agent="site", target="y", prior="prior", splits=1).schemes["alone"]
+
+    values = np.array([0.1, -0.2, 0.3, 0, 1.1, 0.8, 1.3, 1])
+    predictions = [trained(values + 100 * step)["predicted"] for step in np.eye(8)]
+    assert predictions.count(trained(values)["predicted"]) == 2  # one row of each site is held out
