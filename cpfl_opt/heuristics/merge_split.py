@@ -18,6 +18,7 @@ from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.silo.regrouping import RegroupingScreen
 from cpfl_opt.heuristics.outcome import Options, Outcome
+from cpfl_opt.heuristics.partners import Partners
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.reals import sign, total
 from cpfl_opt.stability.blocking import Demand, Search
@@ -61,6 +62,7 @@ class _Process:
         self.trace: list[dict[str, Any]] = []
         self._game, self._limit, self._rng = game, limit, np.random.default_rng(options.seed)
         self._screen = RegroupingScreen(game, start, self.pareto, limit) if isinstance(game, Pooled) else None
+        self._partners = Partners(game, start) if isinstance(game, Located) else None
         self._unpaired = [(0, members) for members in start]
         """Coalitions, some of them gone, that have yet to look for a partner, and when they formed."""
         self._refused_at: dict[Members, int] = {}
@@ -92,7 +94,10 @@ class _Process:
 
     def _pairs(self, members: Members, formed_at: int) -> Iterator[list[Members]]:
         homes = np.array(list(self.coalitions)) if self._screen is None else self._screen.partners(members[0])
-        others = (self.coalitions[home] for home in self._rng.permutation(homes).tolist())
+        homes = self._rng.permutation(homes)
+        if self._partners is not None:
+            homes = homes[self._partners.may_gain(members[0], homes)]
+        others = (self.coalitions[home] for home in homes.tolist())
         untried = (other for other in others if self._refused_at.get(other, -1) < formed_at)
         return ([members, other] for other in untried if other != members)
 
@@ -167,8 +172,8 @@ class _Process:
             self._refused_at.pop(members, None)
         for members in new:
             self.coalitions[members[0]] = members
-            if self._screen is not None:
-                self._screen.form(members)
+            if (screen := self._screen or self._partners) is not None:
+                screen.form(members)
         before, after = ([self._game.names.of(members) for members in sorted(side)] for side in (old, new))
         self.trace.append({"step": step, "before": before, "after": after})
         self._unpaired += [(len(self.trace), members) for members in new]

@@ -168,3 +168,12 @@ def test_many_hedonic_coalitions_run_to_the_end(order):
     game = cp.Hedonic(np.random.default_rng(0).normal(size=(60, 2)).round(2), sampling_variance=0.1)
     outcome = run(game, seconds=60, order=order)
     assert outcome.stopped is None and len(outcome.partition) > 25
+
+
+@pytest.mark.parametrize("offset", [0, 10**15, 10**20])
+def test_leaving_out_far_partners_changes_no_step(offset, monkeypatch):
+    means = [offset + int(x) for x in np.random.default_rng(0).integers(40, size=30)]
+    games = [cp.Hedonic(means, 2, sampling_variance=noise) for noise in (1, 4.000001, 9, 50)]
+    screened = [run(game) for game in games]
+    monkeypatch.setattr(merge_split.Partners, "may_gain", lambda self, home, others: others >= 0)
+    assert screened == [run(game) for game in games]
