@@ -1,10 +1,12 @@
 """Prices of stability and anarchy on the cloud family, beside the Pyomo MILP and at size.
 
-python -m benchmarks.stable [pyomo] [pools] [upwards] [consortium] [--seed N] [--limit SECONDS] [--verify]
+python -m benchmarks.stable [pyomo] [pools] [large] [upwards] [consortium] [--seed N] [--limit S] [--verify]
 """
 
 import argparse
 import math
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -29,14 +31,14 @@ def by_milp(game, concepts, worst, limit):
 
 def beside_pyomo(arguments):
     by_milp(cloud(4, 1), "core", False, 10)
-    for concepts in CONCEPTS:
-        game = cloud(14, arguments.seed, 40, 0.1)
+    for seed, concepts in product(range(arguments.seed, arguments.seed + 3), CONCEPTS):
+        game = cloud(14, seed, 40, 0.1)
         (ours, seconds), peer = timed(cp.price, game, concepts), 0
         for worst, found in ((False, ours.best), (True, ours.worst)):
             value, taken = timed(by_milp, game, concepts, worst, arguments.limit)
             assert value is None or math.isclose(value, found.value, rel_tol=1e-6)
             peer += min(taken, arguments.limit)
-        print(f"14 {concepts}: {versus(seconds, 'Pyomo', peer, 100)}")
+        print(f"seed {seed}, {concepts}: {versus(seconds, 'Pyomo', peer, 100)}")
 
 
 def with_pool(agents, seed, wanted):
@@ -59,8 +61,8 @@ def checked(result, arguments):
     return f"; valid {verdict.valid} in {seconds:.1f} s"
 
 
-def pools(arguments):
-    for agents, wanted in ((20, 20_000), (40, 20_000), (40, 100_000)):
+def pools(sizes, arguments):
+    for agents, wanted in sizes:
         game, count = with_pool(agents, arguments.seed, wanted)
         for concepts in CONCEPTS:
             found, seconds = timed(cp.price, game, concepts, time_limit=arguments.limit)
@@ -95,7 +97,13 @@ def thirty_organisations(arguments):
 
 
 if __name__ == "__main__":
-    parts = {"pyomo": beside_pyomo, "pools": pools, "upwards": upwards, "consortium": thirty_organisations}
+    parts = {
+        "pyomo": beside_pyomo,
+        "pools": partial(pools, [(20, 20_000), (40, 20_000)]),
+        "large": partial(pools, [(40, 100_000)]),
+        "upwards": upwards,
+        "consortium": thirty_organisations,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seed", type=int, default=101)

@@ -209,9 +209,7 @@ def price(
                 best, instability=None, finding=replace(best.finding, problem=replace(problem, direction=-1))
             )
         else:
-            worst = solve_stable(
-                replace(problem, direction=-1, start=best.partition), search, lambda: optimum, limit
-            )
+            worst = solve_stable(replace(problem, direction=-1), search, lambda: optimum, limit)
         census = None if not list else _take_census(search)
     return Price(optimum, best, worst, census)
 

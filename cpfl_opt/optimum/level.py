@@ -36,7 +36,7 @@ class Level:
 
     @classmethod
     def of(cls, game: Game, coalitions: int | None, limit: Limit, merge_twins: bool = True) -> "Level":
-        classes = game.twins() if merge_twins else [(at,) for at in range(game.size)]
+        classes: list[Members] = game.twins() if merge_twins else [(at,) for at in range(game.size)]
         rest, shared = (game.unshared(), game.shared_worth(1)) if coalitions else (game, Fraction(0))
         columns: Columns
         if (listed := game.listed()) is None:

@@ -57,9 +57,10 @@ class StablePartitions:
         if whole:
             rules = self._whole_rules(twins)
         else:
-            require(budget is not None, "a list does not show that no stable partition exists")
-            options = as_rows(game, list(listed(pricing, max(budget or 0, Fraction(0)), step["list"])))
-            rules = Rules(game, self._concepts, self._rational(options), self._deviations(step), twins)
+            if budget is None:
+                raise Invalid("a list does not show that no stable partition exists")
+            rows = as_rows(game, list(listed(pricing, max(budget, Fraction(0)), step["list"])))
+            rules = Rules(game, self._concepts, self._rational(rows), self._deviations(step), twins)
         members = dict(
             zip(rules.options.tolist(), as_members(rules.ranks[rules.options] < OUTSIDE), strict=True)
         )

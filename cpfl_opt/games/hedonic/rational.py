@@ -20,7 +20,7 @@ class Radii:
     def compatible(self) -> Bools:
         """Which pairs have radii that overlap."""
         radii = np.sqrt(self._alone)
-        return self._distances <= (radii[:, None] + radii) ** 2
+        return np.asarray(self._distances <= (radii[:, None] + radii) ** 2)
 
     def may_grow(self, inside: Bools, free: Bools) -> Bools:
         """For each row, false only if no choice of its free agents makes a rational coalition."""
@@ -43,4 +43,4 @@ class Radii:
         with np.errstate(invalid="ignore"):
             beyond = self._samples * (along - np.sqrt(length) * np.sqrt(own_room) * (1 + self._error))
             least = np.where(inside | (free & (beyond < 0)), beyond, 0).sum(axis=1)
-        return (own_room[:, 0] >= 0) & ~(least > 0)
+        return np.asarray((own_room[:, 0] >= 0) & ~(least > 0))

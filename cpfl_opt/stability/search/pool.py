@@ -74,7 +74,7 @@ class Screen:
     def rational(self, rows: Bools) -> Bools:
         """Of coalitions that can form, those in which nobody gains by being alone."""
         low, high = self.game.utility_bounds(rows)
-        kept: Bools = ~(rows & (high < self.alone_low)).any(axis=1)
+        kept: Bools = np.asarray(~(rows & (high < self.alone_low)).any(axis=1))
         for at in np.flatnonzero(
             kept & (rows & (low < self._alone_high)).any(axis=1) & (rows.sum(axis=1) > 1)
         ):

@@ -27,8 +27,8 @@ _SMALL_POOL = 2000
 _POOL_PER_LIST = 4
 """A pool of up to so many times the latest list is the better search."""
 _FIRST_DIVE = 100_000
-_FEW_AGENTS = 10
-"""Up to here, the whole pool is searched sooner than the optimum is found."""
+_FEW_AGENTS = 50
+"""Up to here, a small pool is listed and searched sooner than the optimum is found and tested."""
 
 
 class _Relearn(Exception):
@@ -45,13 +45,19 @@ class StableSearch:
         self._referee = Referee(game, concepts, limit)
         self._pool: Arena | None = None
         self._pool_exceeds = 0
+        self._earlier: Finding | None = None
+        """The last answer, whose partition is known to be stable."""
 
     def optimise(self, finding: Finding, find_optimum: Callable[[], Finding]) -> None:
         """Fill in the best or worst stable partition. The finding is valid whenever `Stopped` is raised."""
         problem = finding.problem
+        if self._earlier is not None and self._earlier.partition is not None:
+            finding.offer(self._earlier.partition)
+        self._earlier = finding
         if problem.start is not None and self._referee.holds(problem.start):
             finding.offer(problem.start)
-        if problem.direction > 0 and self._game.size > _FEW_AGENTS:
+        small = self._game.size <= _FEW_AGENTS and self._whole_pool(_SMALL_POOL) is not None
+        if problem.direction > 0 and not small:
             optimum = find_optimum()
             self._start_from(optimum, finding)
             if not _finished(finding) and self._whole_pool(_SMALL_POOL) is None:
