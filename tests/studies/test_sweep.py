@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ import cpfl_opt as cp
 from cpfl_opt.cli.main import main
 from cpfl_opt.studies.sweep import open_sweep
 from cpfl_opt.studies.sweeping import cluster, isolation
+from cpfl_opt.studies.sweeping.plan import read_plan
 
 HERE = Path(__file__).parent
 OWN = HERE / "sweep_algorithms.py"
@@ -105,7 +107,13 @@ def test_a_folder_of_format_1_resumes(tmp_path):
         ("seeds = ", "not TOML"),
         ('family = "line"\nseed = 3', "did you mean 'seeds'"),
         ('[[family]]\nname = "line"\nagents = [3, 0]', "family 1: agents must be"),
-        ('[[family]]\nname = "line"\nseeds = 3', "unknown setting"),
+        ('[[family]]\nname = "line"\nseeds = 3', "above the first [[family]]"),
+        ('[[family]]\nname = "line"\nwidth = 3', "unknown setting"),
+        ('[[family]]\nname = "line"\nprior-variance = 1\nprior_variance = 2', "set twice"),
+        ('family = [{name = "line", agents = [4, 6]}, {name = "line", agents = 6}]', "grid point twice"),
+        pytest.param(f'family = "line"\nseeds = {"9" * 5000}', "not TOML", id="long"),
+        ('family = "line"\ntime_limit = 1e99999999999999999999', "not TOML"),
+        ('family = "line"\ntime_limit = nan', "must be finite"),
         ('family = "line"\nalgorithms = ["gone.py:f"]', "no such Python file"),
         ('family = "line"\nalgorithms = [{name = "biscan", order = "value"}]', "does not take"),
         ('family = "line"\nseeds = [1, 1]', "twice"),
@@ -118,6 +126,13 @@ def test_a_bad_plan_makes_no_folder(text, cause, tmp_path, capsys):
     assert main(["sweep", str(tmp_path / "plan.toml"), "-o", str(tmp_path / "out")]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_plans_number_is_the_decimal_that_was_typed(tmp_path):
+    typed = "0.10000000000000000001"
+    (tmp_path / "plan.toml").write_text(f'[family]\nname = "line"\nsampling_variance = [0.1, {typed}]')
+    values = read_plan(tmp_path / "plan.toml").families[0]["grid"]["sampling_variance"]
+    assert [Fraction(str(value)) for value in values] == [Fraction(1, 10), Fraction(typed)]
 
 
 def test_each_mishap_costs_one_row(tmp_path, monkeypatch):

@@ -6,8 +6,9 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import chdir
 from dataclasses import asdict, dataclass, field
+from decimal import Decimal
 from functools import cached_property
-from itertools import product
+from itertools import combinations, product
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -100,9 +101,10 @@ def read_plan(source: Any) -> Plan:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a plan is a TOML file or a dict, not {quoted(source)}")
     with opened(source) as stream:
+        text = decoded(stream.read())
         try:
-            document = tomllib.loads(decoded(stream.read()))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            document = tomllib.loads(text, parse_float=Decimal)
+        except (ValueError, ArithmeticError, RecursionError) as error:
             raise InputError(f"it is not TOML: {error}") from None
         return _from_document(document, Path(source).absolute().parent)
 
@@ -136,7 +138,7 @@ def _from_document(document: Mapping[str, Any], base: Path) -> Plan:
     files = [m["name"].rpartition(":")[0] for m in methods if _names_file(m["name"])]
     files += [graph for family in families for graph in family["grid"].get("graph", ())]
     plan = Plan(
-        _distinct("family", families),
+        _disjoint(families),
         _seeds(document.get("seeds", 1)),
         _distinct("algorithms", methods),
         concepts,
@@ -167,6 +169,15 @@ def _distinct(key: str, entries: list[Any]) -> list[Any]:
     return entries
 
 
+def _disjoint(families: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A shared grid point would put the same games into its summary twice."""
+    for (first, one), (second, other) in combinations(enumerate(families, start=1), 2):
+        alike = one["name"] == other["name"] and one["grid"].keys() == other["grid"].keys()
+        if alike and all(set(values) & set(other["grid"][key]) for key, values in one["grid"].items()):
+            raise InputError(f"families {first} and {second} list a grid point twice")
+    return families
+
+
 def _seeds(given: Any) -> int | list[int]:
     if isinstance(given, list | tuple | range):
         return _distinct("seeds", list(map(read_seed, given)))
@@ -181,7 +192,11 @@ def _family(entry: Any, position: int, base: Path) -> dict[str, Any]:
             raise InputError("a [[family]] needs a name")
         name, grid = Recipe.of(entry["name"], {}).family.name, {}
         for given, values in entry.items():
-            if (key := setting_key(given)) != "name":
+            if (key := setting_key(given)) in _KEYS:
+                raise InputError(f"{key} is a key of the whole plan: put it above the first [[family]]")
+            if key in grid:
+                raise InputError(f"{key} is set twice")
+            if key != "name":
                 grid[key] = _distinct(key, [_setting(base, name, key, value) for value in _listed(values)])
                 if not grid[key]:
                     raise InputError(f"{key} has no value")
