@@ -14,6 +14,7 @@ from cpfl_opt.api.pricing import price
 from cpfl_opt.api.running import read_game, read_seed, run
 from cpfl_opt.api.solving import solve
 from cpfl_opt.errors import InputError, Stopped
+from cpfl_opt.files.sources import located
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import members_of
 from cpfl_opt.games.samples import is_list
@@ -76,8 +77,10 @@ def lines(
             float(non_negative(min_margin, "the least margin")),
             read_seed(seed),
         )
-        for game in games:
-            line = _line(read_game(game), question, Limit.of(time_limit))
+        for position, given in enumerate(games, start=1):
+            game, limit = read_game(given), Limit.of(time_limit)
+            with located(f"instance {position}"):
+                line = _line(game, question, limit)
             yield line if "stopped" in line or (line["margin"] or 0) >= question.min_margin else None
             if line.get("stopped") == "interrupted":
                 return
@@ -102,27 +105,33 @@ def _surveyed(survey: Survey, question: _Question, limit: Limit) -> Line:
     optimum = _figures(survey, ties[0]) if ties else {"value": None, "exact": None, "partition": None}
     optimum |= {"partitions": [_names(survey, row) for row in ties], "truncated": False}
     line: Line = {
-        "optimum": optimum | {"margin": _margin(survey, survey.lead)},
+        "optimum": optimum | {"margin": _margin(survey, survey.lead(survey.feasible))},
         "stable": {concept: _stable(survey, found) for concept, found in findings.items()},
     }
     if question.algorithms:
         line["algorithms"] = {
             one.name: _expected(survey, one, findings, question.seed, limit) for one in question.algorithms
         }
-    parts = [line["optimum"], *line["stable"].values(), *line.get("algorithms", {}).values()]
+    ends = [entry[end] for entry in line["stable"].values() for end in ("best", "worst") if entry[end]]
+    parts = [line["optimum"], *line["stable"].values(), *ends, *line.get("algorithms", {}).values()]
     if question.verdicts:
         line["verdicts"] = _every_partition(survey, findings, limit)
     return line | {"margin": min(part.get("margin", 1) for part in parts)}
 
 
 def _stable(survey: Survey, found: Findings) -> Line:
-    best, worst = (survey.extreme(found.holds, direction) for direction in (1, -1))
     return {
         "count": int(found.holds.sum()),
-        "best": _figures(survey, best[0]) if best else None,
-        "worst": _figures(survey, worst[0]) if worst else None,
+        "best": _end(survey, found, 1),
+        "worst": _end(survey, found, -1),
         "margin": _margin(survey, found.margins.min()),
     }
+
+
+def _end(survey: Survey, found: Findings, direction: int) -> Line | None:
+    if not (ties := survey.extreme(found.holds, direction)):
+        return None
+    return _figures(survey, ties[0]) | {"margin": _margin(survey, survey.lead(found.holds, direction))}
 
 
 def _expected(
@@ -195,7 +204,8 @@ def _searched(game: Any, question: _Question, limit: Limit) -> Line:
         prices = _finished(price(game, concept, list=True, gap=0, time_limit=limit))
         ends = {"best": prices.best.to_dict(), "worst": prices.worst.to_dict()}
         figures = {
-            name: end["partition"] and {key: end[key] for key in ("value", "exact", "partition")}
+            name: end["partition"]
+            and {key: end[key] for key in ("value", "exact", "partition")} | {"margin": None}
             for name, end in ends.items()
         }
         line["stable"][concept] = {"count": prices.count, **figures, "margin": None}

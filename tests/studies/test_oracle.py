@@ -83,6 +83,23 @@ def test_close_calls_are_dropped():
     assert [line["instance"] for line in kept] == [clear.to_dict()]
 
 
+def test_a_tie_for_the_best_or_worst_stable_partition_is_a_close_call():
+    # Pairs have 1 a head; {1, 2} and {3, 4} have 2. The two other matchings tie, and are Nash stable.
+    values = [{2: 2, 3: -3, 4: -4}.get(mask.bit_count(), 0) for mask in range(16)]
+    values[0b0011] = values[0b1100] = 4
+    line = cp.oracle(cp.Table(values), "nash")
+    nash = line["stable"]["nash"]
+    assert nash["count"] == 3
+    assert min(line["optimum"]["margin"], nash["margin"], nash["best"]["margin"]) > 0.1
+    assert nash["worst"]["margin"] == 0
+    assert cp.oracle(cp.Table(values), "nash", min_margin=1e-9) is None
+
+
+def test_a_refusal_names_its_instance():
+    with pytest.raises(cp.InputError, match="instance 2: margins"):
+        cp.oracle([cp.generate("line", 3), cp.generate("line", 11)], min_margin=1e-9)
+
+
 def test_an_algorithms_expected_output():
     line = cp.oracle(
         cp.Hedonic([0, 2, 3, 6], sampling_variance=3), "individual", algorithm=["biscan", "spread"]

@@ -98,10 +98,9 @@ class Survey:
     def margin_at(self, row: int, concept: str) -> float:
         return float(self._margins(self.threats.under(concept, np.array([row])))[0, 0])
 
-    @cached_property
-    def lead(self) -> float:
-        """The margin by which the best partition beats the next."""
-        values = self.values[self.feasible]
+    def lead(self, among: Bools, direction: int = 1) -> float:
+        """The margin by which the `extreme` of these partitions differs from the next."""
+        values = direction * self.values[among]
         return self._least_step(np.partition(values, -2)[-2:]) if len(values) > 1 else 1.0
 
     @cached_property
