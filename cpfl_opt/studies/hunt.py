@@ -54,6 +54,8 @@ class Hunt(Readable):
     failures: int = 0
     failure: str | None = None
     """How often the algorithm gave no partition, and why it first did."""
+    excluded: int = 0
+    """Instances that the assumption ruled out. They are not among those `tried`."""
 
     @property
     def found(self) -> bool:
@@ -103,6 +105,7 @@ class Hunt(Readable):
             "result": self.catch and self.result.to_dict(),
             "failures": self.failures,
             "failure": self.failure,
+            "excluded": self.excluded,
             "stopped": self.stopped,
         }
         always = {"found": self.found, "instance": instance, "tried": self.tried, "seconds": self.seconds}
@@ -122,6 +125,8 @@ class Hunt(Readable):
             lines.append(f"{self.algorithm} gives {partition_text(self.partition)}{gap}.")
         if self.failures:
             lines.append(f"{self.algorithm} gave no partition {self.failures:,} times: {self.failure}.")
+        if self.excluded:
+            lines.append(f"The assumption ruled out {self.excluded:,} other instances.")
         shown = [] if self.game is None else [json.dumps(self.game.to_dict()), *self.result.blocks()]
         return ["\n".join(lines), *shown]
 
@@ -171,9 +176,8 @@ def hunt(
         specimen, stopped = _pursue(aim, recipes, rounds, limit)
     catch, home = (None, None) if specimen is None else (specimen.catch, specimen.space.recipe.family.name)
     seconds, tally = time.perf_counter() - began, aim.tally
-    return Hunt(
-        name, concepts, label, catch, home, tally["tried"], seconds, stopped, tally["failed"], aim.failure
-    )
+    skipped = tally["failed"], aim.failure, tally["excluded"]
+    return Hunt(name, concepts, label, catch, home, tally["tried"], seconds, stopped, *skipped)
 
 
 def _pursue(

@@ -73,6 +73,12 @@ def test_a_true_claim_is_left_undecided(capsys):
     assert "proves nothing" in capsys.readouterr().out
 
 
+def test_an_assumption_that_never_holds_is_named_as_the_cause():
+    found = cp.hunt(goal="price", assume=lambda game: None, agents=2)
+    assert found.tried == 0 < found.to_dict()["excluded"]
+    assert "The assumption ruled out" in str(found)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

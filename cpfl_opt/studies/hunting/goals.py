@@ -102,6 +102,7 @@ class Goal(ABC):
             games = [space.game(pick(batch, at)) for at in kept]
         if self.assume is not None:
             kept = kept[[self.assume(game) for game in games]]
+            self.tally["excluded"] += len(games) - len(kept)
         self.tally["tried"] += len(kept)
         if large:
             scores[kept] = [getattr(self.confirm(games[at]), "size", -1) for at in kept]
