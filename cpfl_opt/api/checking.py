@@ -1,13 +1,13 @@
 """`check`: is this partition stable?"""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from cpfl_opt.api.by_concept import ByConcept
 from cpfl_opt.api.certificates import certify
-from cpfl_opt.api.display import MOST_ROWS, Readable, Rows
-from cpfl_opt.errors import InputError, quoted, unknown
+from cpfl_opt.api.display import MOST_ROWS, Rows
+from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit, Limited, Progress
@@ -25,19 +25,13 @@ _DECIDED_AT_SIZE = (*SINGLE_MOVES, "in-coalition-core")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Verdicts(Readable, Mapping[str, Verdict]):
+class Verdicts(ByConcept):
     """Each concept's verdict, by name. True in a condition only if all hold."""
 
     game: Game
     partition: Partition
     concepts: dict[str, Verdict]
     interrupted: bool = False
-
-    @property
-    def holds(self) -> bool | None:
-        """False if a concept fails; otherwise None if one is undecided."""
-        found = {verdict.holds for verdict in self.values()}
-        return False if False in found else None if None in found else True
 
     @cached_property
     def exact(self) -> Exact:
@@ -46,20 +40,6 @@ class Verdicts(Readable, Mapping[str, Verdict]):
     @property
     def value(self) -> float:
         return float(self.exact)
-
-    def __getitem__(self, concept: str) -> Verdict:
-        if concept not in self.concepts:
-            raise KeyError(str(unknown("or unchecked concept", concept, self.concepts)))
-        return self.concepts[concept]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.concepts)
-
-    def __len__(self) -> int:
-        return len(self.concepts)
-
-    def __bool__(self) -> bool:
-        return self.holds is True
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -1,11 +1,11 @@
 """`check` on a density."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from cpfl_opt.api.display import Readable, Rows
-from cpfl_opt.errors import InputError, unknown
+from cpfl_opt.api.by_concept import ByConcept
+from cpfl_opt.api.display import Rows
+from cpfl_opt.errors import InputError
 from cpfl_opt.games.density.game import Density
 from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.limits import Limit
@@ -19,7 +19,7 @@ SECONDS_EACH = 10.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DensityVerdicts(Readable, Mapping[str, Verdict]):
+class DensityVerdicts(ByConcept):
     """Each concept's verdict on the stated grid. True in a condition only if all hold."""
 
     regions: Regions
@@ -36,26 +36,6 @@ class DensityVerdicts(Readable, Mapping[str, Verdict]):
     @property
     def value(self) -> float:
         return self.regions.value
-
-    @property
-    def holds(self) -> bool | None:
-        """False if a concept fails; otherwise None if one is undecided."""
-        found = {verdict.holds for verdict in self.values()}
-        return False if False in found else None if None in found else True
-
-    def __getitem__(self, concept: str) -> Verdict:
-        if concept not in self.concepts:
-            raise KeyError(str(unknown("or unchecked concept", concept, self.concepts)))
-        return self.concepts[concept]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.concepts)
-
-    def __len__(self) -> int:
-        return len(self.concepts)
-
-    def __bool__(self) -> bool:
-        return self.holds is True
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -12,10 +12,10 @@ from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.numerics.decimals import non_negative
-from cpfl_opt.optimum import enumeration, methods
+from cpfl_opt.optimum import methods
 from cpfl_opt.optimum.count import read_count
 from cpfl_opt.optimum.diagnosis import why_infeasible
-from cpfl_opt.optimum.problem import GAP_AT_SIZE, Finding, Problem
+from cpfl_opt.optimum.problem import Finding, Problem
 from cpfl_opt.stability.concepts import read_concepts
 from cpfl_opt.stability.graph import explain_instability
 from cpfl_opt.stability.search.strategy import StableSearch
@@ -63,7 +63,7 @@ def solve(
                     raise InputError(f"{option} applies to finite games, not to a density")
             return solve_density(game, coalitions=coalitions, start=start, gap=gap, limit=limit)
 
-        problem = pose(game, objective, stable, worst, bool(all), coalitions, start, gap)
+        problem = pose(game, objective, stable, worst, bool(all), coalitions, start, gap, method)
         if solver is not None:
             if method is not None:
                 raise InputError("give a method or a solver, not both")
@@ -86,6 +86,7 @@ def pose(
     coalitions: Any = None,
     start: Any = None,
     gap: Any = None,
+    method: str | None = None,
 ) -> Problem:
     """Validate the options of `solve`."""
     if not isinstance(game, Game):
@@ -95,7 +96,7 @@ def pose(
         raise InputError("the worst partition is sought among stable ones: name a concept with `stable`")
     game = game.with_objective(objective)
     count = read_count(game, coalitions)
-    first, allowed = _read_start(game, count, start), _read_gap(game, ties, gap)
+    first, allowed = _read_start(game, count, start), _read_gap(game, ties, gap, method)
     return Problem(game, count, first, allowed, ties, concepts, -1 if worst else 1)
 
 
@@ -142,9 +143,9 @@ def _read_start(game: Game, count: int | None, start: Any) -> Partition | None:
     return partition
 
 
-def _read_gap(game: Game, ties: bool, gap: Any) -> Fraction:
+def _read_gap(game: Game, ties: bool, gap: Any, method: str | None) -> Fraction:
     if gap is None:
-        return Fraction(0) if ties or game.size <= enumeration.MOST_AGENTS else GAP_AT_SIZE
+        return Fraction(0) if ties else methods.default_gap(game, method)
     exact = non_negative(gap, "the gap")
     if exact and ties:
         raise InputError("listing all ties needs a gap of 0")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cpfl_opt.errors import Stopped
-from cpfl_opt.games.capabilities import Pooled
+from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import mask_of, members_of
 from cpfl_opt.games.names import Members
@@ -136,6 +136,10 @@ class Regrouping:
                 chosen = tuple(sorted(set(standing.partition.labels[list(members)].tolist())))
                 if len(chosen) > 1 and sum(len(homes[at]) for at in chosen) == len(members):
                     yield chosen
+            return
+        if isinstance(self._game, Located) and self._concept == "dhp":
+            # N times a union's gain is the sum, over its pairs, of (N_i + N_j) times theirs.
+            yield from combinations(range(len(homes)), 2)
             return
         sizes = np.array([len(home) for home in homes])
         caps = np.array([min(self._caps[at] for at in home) for home in homes])

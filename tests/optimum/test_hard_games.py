@@ -110,3 +110,10 @@ def test_a_fixed_count_takes_the_sampling_variance_out():
     means = np.random.default_rng(5).normal(size=18)
     plain, huge = (certified(cp.Hedonic(means, sampling_variance=s), coalitions=6) for s in (0, 10**24))
     assert huge.exact == plain.exact + 6 * 10**24
+
+
+def test_a_consortium_just_beyond_twenty_takes_the_quick_method():
+    game = cp.Silo([500 + 7000 * (at % 3) for at in range(24)], 0.45, **PAPER)
+    quick, exact = certified(game), certified(game, gap=0)
+    assert (quick.method, exact.method, exact.gap) == ("size-profiles", "enumeration", 0)
+    assert quick.value <= exact.value <= quick.bound

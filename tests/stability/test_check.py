@@ -125,3 +125,13 @@ def test_the_command_writes_what_it_prints(instance, tmp_path, capsys):
     assert printed == json.loads(certificate.read_text())["result"] == cp.check(GAME, "1,2|3|4").to_dict()
     assert [row["coalition"] for row in csv.DictReader(rows.read_text().splitlines())] == ["1", "1", "2", "3"]
     assert main(["verify", str(certificate), instance]) == 0
+
+
+def test_dhp_is_decided_among_many_hedonic_coalitions_that_are_not_optimal():
+    means = [100 * group + mean for group in range(15) for mean in (0, 2, 3, 5)]
+    game = cp.Hedonic(means, sampling_variance=3)
+    pairs = [at // 2 for at in range(60)]
+    assert cp.solve(game).value < sum(game.value(coalition) for coalition in game.partition(pairs))
+    verdicts = cp.check(game, pairs, "dhp")
+    assert verdicts.holds is True
+    assert cp.verify(verdicts.certificate()).valid

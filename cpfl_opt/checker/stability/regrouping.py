@@ -33,7 +33,9 @@ def holds(state: State, concept: str, evidence: Any) -> bool:
         return not _can_rearrange(state, everyone)
     if concept == "dhp":
         unsplit = _unsplit(state, evidence.get("splits", []))
-        return not any(beats(game, [_union(parts)], parts) for parts in _unions(state)) and all(
+        # In a hedonic game, N times a union's gain is the sum over its pairs of (N_i + N_j) times theirs.
+        unions = map(list, combinations(state.homes, 2)) if isinstance(game, Hedonic) else _unions(state)
+        return not any(beats(game, [_union(parts)], parts) for parts in state.work.each(unions)) and all(
             home in unsplit or _table(game, home).holds([home], concept) for home in state.homes
         )
     few = list(islice(_unions(state), _FEW_UNIONS))

@@ -5,8 +5,7 @@ from typing import Any
 from cpfl_opt.api.continuum import DensitySolution
 from cpfl_opt.api.solution import Solution
 from cpfl_opt.numerics.decimals import plain
-from cpfl_opt.optimum import enumeration
-from cpfl_opt.optimum.problem import GAP_AT_SIZE
+from cpfl_opt.optimum.methods import default_gap
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, note, paragraph, section, table
 from cpfl_opt.report.pages.closing import Certificate, exact_verification, game_section, repetition
@@ -114,7 +113,7 @@ def status_of(solution: Solution | DensitySolution) -> Status:
 def options_of(solution: Solution) -> str:
     """Those that `solve` and `price` share."""
     gap, objective = solution.finding.problem.gap, solution.game.objective
-    usual = GAP_AT_SIZE if solution.game.size > enumeration.MOST_AGENTS else 0
+    usual = default_gap(solution.game)
     return f" --objective {objective}" * (objective != "welfare") + f" --gap {plain(gap)}" * (gap != usual)
 
 
