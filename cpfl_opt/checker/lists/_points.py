@@ -40,7 +40,7 @@ class Points:
         n, prior = game.samples.floats[agents], float(game.prior) * pricing.direction
         x = _centred(game)[agents][:, : None if pricing.direction else 0]
         prices = np.array([float(price) for price in pricing.prices])[agents]
-        constant = game.noise * pricing.direction + min(pricing.size_prices[1:]) - threshold
+        constant = game.noise * pricing.direction + min(game.work.each(pricing.size_prices[1:])) - threshold
         if constant < -_LARGEST or np.abs(prices).max() > _LARGEST:
             game.work.hold(1, "numbers beyond 1e270", 0)
         self.weights = summed(n)

@@ -151,9 +151,8 @@ def _split(
         axis = np.where(own_loss * axes < loss, widths[:, :-1].argmax(axis=1), axis)
     middle = (low[rows, axis] + high[rows, axis]) / 2
     on_worst = losses.max(axis=1, initial=0) * axes > np.maximum(loss, margin / 4)
-    on_box = (
-        ~again & ~on_worst & (3 * loss > margin) & (low[rows, axis] < middle) & (middle < high[rows, axis])
-    )
+    repays = 3 * loss > np.maximum(margin, 8 * len(used) * UNDERFLOW)  # no smaller box wins back underflow
+    on_box = ~again & ~on_worst & repays & (low[rows, axis] < middle) & (middle < high[rows, axis])
     scores = np.where(free[:, used], np.where(on_worst[:, None], losses, n), -1)
     nodes = inside, free, low, high, _multipliers(points, used, nodes, relaxed.shares)
     halves = tuple(np.repeat(array[on_box], 2, axis=0) for array in nodes)

@@ -18,7 +18,7 @@ from cpfl_opt.checker.lists.scan import as_members
 from cpfl_opt.checker.pricing import Pricing
 from cpfl_opt.checker.reading import UNDERFLOW, Bools, Floats, Ints, Members, Vector, array, record
 from cpfl_opt.checker.region import Region
-from cpfl_opt.checker.work import require
+from cpfl_opt.checker.work import Work, require
 
 _OFFSETS = 3.0 ** -np.arange(7) / 2
 """Further tangents touch at these shares of the way from the first anchor to either extreme."""
@@ -40,7 +40,7 @@ def candidates(pricing: Pricing, threshold: Fraction, evidence: Any) -> Iterator
     amounts = [*pricing.prices, *pricing.count_prices.values()]
     require(all(abs(float(price)) <= _LARGEST_PRICE for price in amounts), "a price is too large")
     agents = _Agents(game, pricing)
-    for size in game.work.each(_possible_sizes(region, int(agents.caps.max()))):
+    for size in _possible_sizes(region, int(agents.caps.max()), game.work):
         reach = float(min(threshold, Fraction(1e300)) - pricing.size_prices[size])
         search = _Size(agents, size, pricing.direction, reach)
         yield from search.candidates(anchors[min(size, len(anchors)) - 1])
@@ -53,14 +53,14 @@ def _read_anchors(given: Any) -> Floats:
     return anchors
 
 
-def _possible_sizes(region: Region, largest: int) -> Iterator[int]:
+def _possible_sizes(region: Region, largest: int, work: Work) -> Iterator[int]:
     """With N(j) coalitions of at least j members, one of exactly m needs N(j) > N(m + 1) for all j <= m.
 
     N never rises with j, and its sum is the number of agents.
     """
     least, most = np.array([region.count_range(size) for size in range(1, region.agents + 1)]).T
     least, most = np.append(np.maximum.accumulate(least[::-1])[::-1], 0), np.minimum.accumulate(most)
-    for size in range(1, largest + 1):
+    for size in work.each(range(1, largest + 1)):
         needed = least[size] + 1
         agents = np.maximum(least[:size], needed).sum() + least[size:].sum()
         if needed <= most[size - 1] and agents <= region.agents:

@@ -89,6 +89,18 @@ def test_searches_miss_nothing(kind, name, compiled, monkeypatch):
             assert_searches_miss_nothing(cloud(9, seed, prior_variance=[0.2, 3][seed % 2]), name, seed)
 
 
+@pytest.mark.parametrize("name", ["boxes", "agents"])
+@pytest.mark.parametrize("unit", [1e-170, 1e-110, 1e-100, 1e70])
+def test_the_checker_lists_at_the_ends_of_the_float_range(name, unit):
+    means = np.random.default_rng(0).integers(0, 9, (6, 2)) * unit
+    game = cp.Hedonic(means, [1, 2, 1e-29, 3, 1e22, 1], sampling_variance=20 * unit**2)
+    prices, region = [game.worth((0, 1)) / 2] * 6, Region(6)
+    costs = reduced_costs(game, prices, {}, region)
+    threshold = sorted(costs.values())[5]
+    wanted = {members for members, cost in costs.items() if cost <= threshold}
+    assert wanted <= checker_list(game, name, prices, {}, region, threshold)
+
+
 def test_the_relaxation_lists_what_lies_within_a_threshold():
     game = cloud(11, 3, sampling_variance=20)
     relaxation = relax(Finding(Problem(game)), Limit())
