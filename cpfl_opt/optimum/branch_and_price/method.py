@@ -2,7 +2,7 @@
 
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.limits import Limit
-from cpfl_opt.optimum.problem import Finding, Problem
+from cpfl_opt.optimum.problem import Finding, Problem, Step
 
 MOST_HEDONIC = 20_000
 MOST_SILO = 500
@@ -26,5 +26,22 @@ def optimise(finding: Finding, limit: Limit) -> None:
     from cpfl_opt.optimum.branch_and_price.pricers import pricer_for
     from cpfl_opt.optimum.branch_and_price.search import Search
 
+    if (step := _too_many_apart(finding.problem)) is not None:
+        finding.close(lambda: [step])
+        return
     finding.offer_plain_starts()
     Search(finding, pricer_for(finding.problem, limit), limit).run()
+
+
+def _too_many_apart(problem: Problem) -> Step | None:
+    """The proof, if a hedonic game keeps more agents apart than there are coalitions.
+
+    Each coalition pays 1, and gets at most that back from the one such agent that it can hold.
+    """
+    game, count = problem.game, problem.coalitions
+    group = max(game.apart_groups, key=len, default=())
+    if not isinstance(game, Located) or count is None or len(group) <= count:
+        return None
+    paid = set(group[: count + 1])
+    prices = [-int(at in paid) for at in range(game.size)]
+    return {"rule": "empty", "prices": prices, "count_prices": {"1": 1}, "list": {"method": "agents"}}

@@ -67,6 +67,15 @@ def test_awkward_games(kind, pricer, monkeypatch):
                 assert_matches_enumeration(game, **options)
 
 
+@pytest.mark.parametrize(("coalitions", "status"), [(3, "infeasible"), (4, "optimal")])
+def test_more_rivals_than_coalitions(coalitions, status):
+    means = np.random.default_rng(0).normal(size=(120 if status == "infeasible" else 12, 2))
+    game = cp.Hedonic(means, sampling_variance=5, apart=[["1", "2", "3", "4"]])
+    found = cp.solve(game, method=METHOD, coalitions=coalitions, time_limit=60)
+    assert found.status == status
+    assert certified_rules(found)
+
+
 def polygon(corners, **options):
     """Pairs are best, and an odd ring of them is fractional."""
     angles = 2 * np.pi * np.arange(corners) / corners
