@@ -76,6 +76,21 @@ def test_is_picked_at_size_and_beats_merge_split(shape, payoff):
     assert cp.run("merge-split", game).value <= found.bound
 
 
+@pytest.mark.parametrize(("agents", "pairs"), [(12, 0), (60, 0), (20, 8)])
+def test_three_rivals_fit_in_no_two_coalitions(agents, pairs):
+    """With many pairs, too many agents are named for pooled classes to heed them."""
+    apart = [["1", "2", "3"], *([str(4 + 2 * at), str(5 + 2 * at)] for at in range(pairs))]
+    game = organisations(agents, 7, "no budgets", apart=apart)
+    assert solve(game, coalitions=2, objective="satisfaction", time_limit=60).status == "infeasible"
+
+
+def test_pooled_classes_heed_apart():
+    game = organisations(100, 7, apart=[["1", "2", "3"], ["5", "6"]])
+    found = solve(game, objective="satisfaction", time_limit=60)
+    assert found.status == "optimal"
+    assert not any("pair" in step for step in found.certificate()["evidence"]["steps"])
+
+
 def test_keeps_a_start_that_is_within_the_gap():
     game = organisations(40, 2)
     best = solve(game, gap=1e-9)

@@ -35,6 +35,7 @@ class Bounding:
         self._anchors = model.ranges[1].copy()
         self._more_anchors: dict[int, Floats] = {}
         self._rounds = 0
+        self._heeds_apart = bool(groups.exclusive)
 
     def solve(self, node: Node) -> Relaxed:
         """Tighten the node's bound until it closes, or more columns would not change what comes next."""
@@ -54,7 +55,9 @@ class Bounding:
             if node.bound <= self._goal.cutoff:
                 return relaxed
             added = self._add_pooled(relaxed, (ceilings - goals - node.discounts), allowance)
-            for size in sizes[(ceilings > goals)[sizes] & (node.discounts[sizes] > 0)].tolist():
+            # With `together`, a class can heed `apart` better than a tangent does. Then only a search helps.
+            searched = (node.discounts > 0) | (self._heeds_apart and not added)
+            for size in sizes[((ceilings > goals) & searched)[sizes]].tolist():
                 added += self._add_coalitions(pricer, size, goals, ceilings, allowance)
             node.tighten(self._evidence(relaxed, sizes, ceilings))
             if node.bound <= self._goal.cutoff or not added:

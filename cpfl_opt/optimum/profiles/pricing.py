@@ -54,6 +54,9 @@ class Pricer:
             block = slice(start, start + height)
             eligible = self.groups.eligible(self.model.caps, sizes[block])
             losses = np.where(eligible, self.prices - slopes[block, None] * self.samples, np.inf)
+            for group in self.groups.exclusive:
+                own = losses[:, group]
+                losses[:, group] = np.where(own.argmin(axis=1)[:, None] == np.arange(len(group)), own, np.inf)
             order = np.argsort(losses, axis=1)[:, : sizes[block].max()]
             taken = np.arange(order.shape[1]) < sizes[block, None]
             ceilings[block] -= np.take_along_axis(losses, order, axis=1).sum(axis=1, where=taken)

@@ -9,6 +9,7 @@ from cpfl_opt.games.names import Members
 from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 
 APART, TOGETHER = 1, 2
+_FEW_NAMED = 16
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,21 @@ class Groups:
     agents: int
     apart: tuple[Members, ...]
     together: tuple[Members, ...]
+    branched: int = 0
+    """How many of the groups in `apart`, the last ones, come from branches."""
+
+    @cached_property
+    def exclusive(self) -> list[Members]:
+        """Disjoint groups of the game's `apart`, which pooled classes and tangents heed.
+
+        To confirm such a bound a checker tries every draw of the named agents, so they must be few.
+        """
+        chosen: list[Members] = []
+        if len(self.named) <= _FEW_NAMED:
+            for group in sorted(self.apart[: len(self.apart) - self.branched], key=len, reverse=True):
+                if all(set(group).isdisjoint(other) for other in chosen):
+                    chosen.append(group)
+        return chosen
 
     @cached_property
     def named(self) -> Ints:
@@ -83,7 +99,7 @@ class Region:
     def split_pair(self, pair: Members) -> tuple["Region", "Region"]:
         groups = self.groups
         return (
-            replace(self, groups=replace(groups, apart=(*groups.apart, pair))),
+            replace(self, groups=replace(groups, apart=(*groups.apart, pair), branched=groups.branched + 1)),
             replace(self, groups=replace(groups, together=(*groups.together, pair))),
         )
 

@@ -57,7 +57,10 @@ class Relaxation:
         self._program.set_options(simplex_strategy=0)  # primal after new columns, dual after new bounds
         self._rows = agents
         self._class_rows: dict[int, int] = {}
-        """By size, the row that counts a pooled class's members. The next one adds up their samples."""
+        """By size, the row that counts a pooled class's members. The next one adds up their samples.
+
+        Then one for each exclusive group allows the class as many of its members as it has coalitions.
+        """
         self._count_rows: dict[int, int] = {}
         self._columns = np.zeros(0, dtype=_COLUMN)
         self._coalitions = np.zeros((0, agents), dtype=np.bool_)
@@ -136,18 +139,21 @@ class Relaxation:
     def add_class(self, size: int) -> None:
         model, row = self._model, self._rows
         self._class_rows[size] = row
-        self._program.add_rows(np.zeros(2), np.zeros(2), sparse(np.zeros((2, 0))))
-        self._rows += 2
+        lower = np.append(np.zeros(2), np.full(len(self._groups.exclusive), -np.inf))
+        self._program.add_rows(lower, np.zeros(len(lower)), sparse(np.zeros((len(lower), 0))))
+        self._rows += len(lower)
         members = np.flatnonzero(self._groups.eligible(model.caps, np.array([size]))[0])
         units, which, counts = np.unique(self._groups.units[members], return_inverse=True, return_counts=True)
         samples = np.bincount(which, (model.samples[members] - self._centre) / self._spread)
-        each = np.arange(len(units))
+        rivals = [np.bincount(which, np.isin(members, group)) for group in self._groups.exclusive]
+        entries = np.array([-counts, -samples, *rivals]).reshape(len(lower), len(units))
+        offsets, each = np.nonzero(entries)
         self._shares = np.append(self._shares, units)
         self._add(
             _new_columns(_SHARE, np.full(len(units), size)),
-            np.concatenate([which, each, each]),
-            np.concatenate([members, np.repeat([row, row + 1], len(units))]),
-            np.concatenate([np.ones(len(members)), -counts, -samples]),
+            np.append(which, each),
+            np.append(members, row + offsets),
+            np.append(np.ones(len(members)), entries[offsets, each]),
         )
         least, most = (ends[size] for ends in model.ranges)
         points = np.linspace(least, most, 2 if model.linear else _FIRST_POINTS)
@@ -162,8 +168,10 @@ class Relaxation:
         columns = _new_columns(_POINT, sizes)
         columns["worth"], columns["samples"] = self._model.worths(sizes, samples), samples
         rows = np.array([self._class_rows[size] for size in sizes.tolist()])
-        entries = np.concatenate([sizes, (samples - sizes * self._centre) / self._spread], dtype=np.float64)
-        self._add(columns, np.tile(np.arange(len(new)), 2), np.concatenate([rows, rows + 1]), entries)
+        places = np.full((len(self._groups.exclusive), len(new)), -1.0)
+        entries = np.vstack([sizes, (samples - sizes * self._centre) / self._spread, places])
+        offsets, which = np.indices(entries.shape).reshape(2, -1)
+        self._add(columns, which, rows[which] + offsets, entries.ravel())
         return len(new)
 
     def add_coalitions(self, inside: Bools) -> int:

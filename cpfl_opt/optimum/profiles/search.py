@@ -87,7 +87,8 @@ class Search:
                 self._push(node)  # its prices were only exact enough for the old goal
                 return None
             pair = fractional_pair(node.region, relaxed, losses)
-            if self._discount(node, relaxed, losses, last_resort=pair is None):
+            # Pooled classes ignore branches on pairs, so such a branch is never empty while they are used.
+            if self._discount(node, relaxed, losses, last_resort=pair is None or self._finding.worth is None):
                 self._push(node)
                 return None
             if pair is None:
