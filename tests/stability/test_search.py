@@ -1,5 +1,6 @@
 import json
 import random
+import signal
 
 import pytest
 
@@ -77,6 +78,7 @@ def force(route, monkeypatch):
         monkeypatch.setattr(strategy, "_POOL_PER_LIST", 0)
         monkeypatch.setattr(ladder, "_FIRST_LISTED", 2)
     if route == "deepening":
+        monkeypatch.setenv("CPFL_OPT_THREADS", "3")
         monkeypatch.setattr(strategy, "_FIRST_DIVE", -(10**9))
         monkeypatch.setattr("cpfl_opt.stability.search.arena._WORK_PER_CALL", 1)
 
@@ -87,3 +89,34 @@ def test_agrees_with_brute_force(kind, route, monkeypatch):
     force(route, monkeypatch)
     for seed in range(18):
         assert_matches_brute_force(draw(kind, f"{route} {seed}", 1 + seed % 6), f"{route} {seed}")
+
+
+@pytest.mark.parametrize("concepts", ["core", "individual,in-coalition-core"])
+def test_threads_share_a_search_without_losing_any_of_it(concepts, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_THREADS", "3")
+    monkeypatch.setattr("cpfl_opt.stability.search.arena._WORK_PER_CALL", 3000)
+    for seed in range(4):
+        game = cp.generate("cloud", 12, seed=seed, sampling_variance=25)
+        found = cp.price(game, concepts, list=True)
+        values = [sum(map(game.value, partition)) for partition in found.partitions]
+        assert (found.best.exact, found.worst.exact) == (min(values), max(values))
+
+
+@pytest.mark.parametrize("worst", [False, True])
+@pytest.mark.parametrize("reports", [1, 3, 6, 12, 25])
+def test_ctrl_c_leaves_a_true_and_certified_answer(worst, reports, monkeypatch):
+    force("deepening", monkeypatch)
+    game, seen = cp.generate("cloud", 11, seed=1, sampling_variance=40), []
+
+    def interrupt(message):
+        seen.append(message)
+        if len(seen) == reports:
+            signal.raise_signal(signal.SIGINT)
+
+    found = cp.solve(game, stable="individual", worst=worst, progress=interrupt)
+    assert found.stopped == "interrupted" or len(seen) < reports or found.gap == 0
+    assert_certified(found)
+    monkeypatch.undo()
+    true, sign = cp.solve(game, stable="individual", worst=worst).value, -1 if worst else 1
+    assert found.value is None or sign * found.value >= sign * true
+    assert found.bound is None or sign * found.bound <= sign * true

@@ -1,7 +1,9 @@
 """Turning concepts into the kernel's rules: which options survive, what they demand, and what threatens."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import islice
+from operator import call
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Ints
+from cpfl_opt.numerics.threads import core_count, on_all_cores
 from cpfl_opt.stability.search import kernel
 from cpfl_opt.stability.search.kernel import Lists, Rules, Stack
 from cpfl_opt.stability.search.pool import Screen, as_rows, batches, members_in
@@ -20,6 +23,8 @@ NATIVE = frozenset({"rational", "nash", "individual", "in-coalition-core", "core
 IMPLY_RATIONAL = NATIVE | {"perfect"}
 
 _WORK_PER_CALL = 1 << 21
+_CACHE_LINE = 16
+"""Counters this far apart let threads write without contending."""
 
 
 class Arena:
@@ -73,23 +78,32 @@ class Arena:
         all_costs[self.options] = costs
         if every:
             rules = rules._replace(orbits=np.arange(len(self.rows)), has_twin=np.zeros_like(rules.has_twin))
-        stack, work, steps = self._root(), np.zeros(1, dtype=np.int64), 0
-        while True:
+        # Searches that return to Python at every few nodes gain nothing from threads.
+        cores, stacks, steps = 1 if every or self.may_complete else core_count(), [self._root()], 0
+        while stacks:
             self._limit.check()
             # Short calls at first, so that a long search is compiled soon.
-            work[0] = allowed = min(_WORK_PER_CALL, 2000 + self.work_done)
+            allowed = min(_WORK_PER_CALL, 2000 + self.work_done)
+            works = np.full((len(stacks), _CACHE_LINE), allowed)
             search = kernel.next_leaf.sized(8 * max(steps, len(self.options)), self._limit)
-            status = search(rules, all_costs, stack, budget(), high_first, work)
-            steps = allowed - int(work[0])
+            calls = [
+                partial(search, rules, all_costs, stack, budget(), high_first, work)
+                for stack, work in zip(stacks, works, strict=True)
+            ]
+            statuses = on_all_cores(call, calls)
+            steps = int((allowed - works[:, 0]).sum())
             self.work_done += steps
-            if status == kernel.DONE:
-                return
-            if status == kernel.PARTIAL and self.may_complete is not None:
-                placed = set(stack.nodes[stack.depth[0], :, kernel.OWNER].tolist()) - {-1}
-                stack.depth[0] -= not self.may_complete([self._masks[row] for row in placed])
-                continue
-            alive = stack.marks[stack.depth[0] + 1, kernel.OPTIONS]
-            yield stack.options[:alive].astype(np.int64) if status == kernel.LEAF else None
+            for stack, status in zip(stacks, statuses, strict=True):
+                if status == kernel.LEAF:
+                    yield stack.options[: stack.marks[stack.depth[0] + 1, kernel.OPTIONS]].astype(np.int64)
+                elif status == kernel.PAUSED:
+                    yield None
+                elif status == kernel.PARTIAL and self.may_complete is not None:
+                    placed = set(stack.nodes[stack.depth[0], :, kernel.OWNER].tolist()) - {-1}
+                    stack.depth[0] -= not self.may_complete([self._masks[row] for row in placed])
+            stacks = [stack for stack in stacks if stack.depth[0] >= 0]
+            if steps >= _WORK_PER_CALL:
+                stacks += islice(filter(None, map(_split_off, stacks.copy())), cores - len(stacks))
 
     def partition(self, cover: Ints) -> Partition:
         return Partition(self.game.names, self.rows[cover].argmax(axis=0))
@@ -126,6 +140,17 @@ class Arena:
             marks,
             np.zeros(1, dtype=np.int64),
         )
+
+
+def _split_off(stack: Stack) -> Stack | None:
+    """Move the oldest waiting node, which has the most below it, to a stack of its own."""
+    waiting = np.flatnonzero(stack.marks[: stack.depth[0], kernel.OPTIONS])
+    if len(waiting) == 0:
+        return None
+    nodes, marks = np.empty_like(stack.nodes), np.empty_like(stack.marks)
+    nodes[0], marks[0] = stack.nodes[waiting[0]], stack.marks[waiting[0]]
+    stack.marks[waiting[0], kernel.OPTIONS] = 0
+    return Stack(stack.options.copy(), stack.threats.copy(), nodes, marks, np.zeros_like(stack.depth))
 
 
 def _distinct(rows: Bools) -> tuple[Bools, dict[int, int]]:
