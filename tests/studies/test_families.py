@@ -7,6 +7,7 @@ import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.cli.main import main
+from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import members_of
 from cpfl_opt.studies.families.recipe import FAMILIES, Recipe
 from cpfl_opt.studies.hunting.space import Space, pick
@@ -59,6 +60,13 @@ def test_games_from_a_graph(tmp_path):
     game = cp.generate("fractional", graph=tmp_path / "edges")
     assert game.outcomes(["a", "b", "c", "d"]) == {"a": Fraction(3, 4), "b": 1, "c": Fraction(1, 4), "d": 0}
     assert cp.verify(cp.solve(game, stable="core").certificate()).valid
+
+
+@pytest.mark.parametrize("family", ["additive", "fractional"])
+def test_a_graph_game_is_saved_as_any_game_would_be(family):
+    graph = nx.Graph([("a", "b", {"weight": 0.1}), ("b", "c", {"weight": -(10**17) - 1}), ("a", "c")])
+    for game in cp.generate(family, 5, directed=True), cp.generate(family, graph=graph):
+        assert game.to_dict()["values"] == Game._data(game, False)["values"]
 
 
 def test_symmetric_additive_optima_are_nash_stable():

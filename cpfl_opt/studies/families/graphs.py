@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,23 @@ import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.grid import membership
+from cpfl_opt.games.grid import members_of, membership
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
-from cpfl_opt.numerics.decimals import rational
+from cpfl_opt.numerics.decimals import plain, rational
 from cpfl_opt.numerics.reals import Exact
 from cpfl_opt.studies.families.family import Domain, Family, Numbers
 from cpfl_opt.studies.families.settings import Settings, as_float, flag, number
 
 MOST_AGENTS = 18
+
+# Small whole weights make the same few payoffs again and again.
+_ratio = lru_cache(1 << 12)(Fraction)
+
+
+@lru_cache(1 << 12)
+def _plain_ratio(total: int, divisor: int) -> int | float | str:
+    return plain(Fraction(total, divisor))
 
 
 class GraphGame(Game):
@@ -43,14 +52,31 @@ class GraphGame(Game):
         return False
 
     def utilities(self, members: Members) -> list[Exact]:
-        divisor = self._unit * (len(members) if self.fractional else 1)
-        return [Fraction(sum(map(self._whole[at].__getitem__, members)), divisor) for at in members]
+        totals, divisor = self._totals(members)
+        return [_ratio(total, divisor) for total in totals]
+
+    def worth(self, members: Members) -> Exact:
+        totals, divisor = self._totals(members)
+        return _ratio(sum(totals), divisor)
 
     def utility_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         shares = coalitions / (coalitions.sum(axis=1, keepdims=True) if self.fractional else 1)
         sums = shares @ self.weights.T
         error = slack(2 * self.size) * (shares @ np.abs(self.weights.T)) + UNDERFLOW
         return sums - error, sums + error
+
+    def _totals(self, members: Members) -> tuple[list[int], int]:
+        """The members' payoffs, over one divisor."""
+        divisor = self._unit * (len(members) if self.fractional else 1)
+        return [sum(map(self._whole[at].__getitem__, members)) for at in members], divisor
+
+    def _data(self, arrays: bool) -> dict[str, Any]:
+        values = []
+        for members in map(members_of, range(1, 1 << self.size)):
+            totals, divisor = self._totals(members)
+            payoffs = [_plain_ratio(total, divisor) for total in totals]
+            values.append({"coalition": self.names.of(members), "payoffs": payoffs})
+        return {"agents": list(self.names), "values": values}
 
 
 @dataclass(frozen=True)
