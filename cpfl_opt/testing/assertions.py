@@ -8,7 +8,7 @@ from cpfl_opt.api.solving import solve
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.limits import Limited
+from cpfl_opt.limits import Limit, Limited
 from cpfl_opt.numerics.decimals import non_negative
 
 
@@ -32,19 +32,23 @@ def assert_within_gap(
     allowed, read = non_negative(gap, "the gap"), _read(game, partition)
     if coalitions not in (None, len(read)):
         _fail(game, read, f"It has {len(read)} coalitions, not {coalitions}.")
-    best = solve(game, objective=objective, coalitions=coalitions, start=read, gap=0, time_limit=time_limit)
-    finding, worth = best.finding, best.game.partition_worth(read)
-    gap_to = finding.problem.relative_gap
-    if finding.bound is not None and gap_to(worth, finding.bound) <= allowed:
-        return
-    if finding.worth is None or (found := gap_to(worth, finding.worth)) <= allowed:
-        _fail(game, read, f"Its gap is undecided: {best.stopped}.")
-    _fail(
-        game,
-        read,
-        f"Its value is {float(worth * game.sense):.12g}, but {best.partition} has {best.value:.12g}: "
-        f"a gap of {float(found):.6g}, where {float(allowed):g} is allowed.",
-    )
+    limit = Limit.of(time_limit)
+    # A rough bound settles most cases, and on a large game costs far less than the exact optimum.
+    # From 1 up, signs may differ, and then a gap no longer grows with the optimum.
+    for aim in (allowed / 10, 0) if 0 < allowed < 1 else (0,):
+        best = solve(game, objective=objective, coalitions=coalitions, start=read, gap=aim, time_limit=limit)
+        finding, worth = best.finding, best.game.partition_worth(read)
+        gap_to = finding.problem.relative_gap
+        if finding.bound is not None and gap_to(worth, finding.bound) <= allowed:
+            return
+        if finding.worth is not None and (found := gap_to(worth, finding.worth)) > allowed:
+            _fail(
+                game,
+                read,
+                f"Its value is {float(worth * game.sense):.12g}, but {best.partition} has {best.value:.12g}: "
+                f"a gap of {float(found):.6g}, where {float(allowed):g} is allowed.",
+            )
+    _fail(game, read, f"Its gap is undecided: {best.stopped}.")
 
 
 def assert_stable(game: Game, partition: Any, concept: Any, *, time_limit: Limited = None) -> None:

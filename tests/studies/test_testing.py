@@ -49,6 +49,18 @@ def test_the_gap_is_exact_and_undecided_fails():
         testing.assert_stable(game, "1|2,3|4", "core", time_limit=0)
 
 
+def test_a_wide_gap_needs_no_exact_optimum(monkeypatch):
+    aims = []
+
+    def solve(game, **options):
+        aims.append(options["gap"])
+        return cp.solve(game, **options)
+
+    monkeypatch.setattr(testing.assertions, "solve", solve)
+    testing.assert_within_gap(cp.Hedonic([0, 2, 3, 6], sampling_variance=3), "1,2|3|4", 0.5)
+    assert min(aims) > 0
+
+
 def test_the_examples(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(EXAMPLES)
     runpy.run_path(str(EXAMPLES / "test_my_algorithm.py"))["test_intervals_are_optimal"]()
