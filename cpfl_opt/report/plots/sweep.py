@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import statistics
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -39,8 +40,8 @@ class Chart:
     quantity: Quantity
     across: str | None
     """The parameter on the horizontal axis."""
-    panels: dict[str, list[Row]]
-    """The summary's entries, by the values of the other parameters."""
+    panels: dict[tuple[str, ...], list[Row]]
+    """The summary's entries, by a line of text for each of the other parameters."""
 
     @property
     def name(self) -> str:
@@ -63,10 +64,13 @@ class Chart:
         rows = math.ceil(len(shown) / columns)
         tasks = list(dict.fromkeys(entry[self.quantity.task] for _, panel in shown for entry in panel))
         figure = canvas.new_figure(1 + 2.3 * rows + 0.25 * (len(tasks) // 4))
-        grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
+        tops = [max(abs(self.quantity.figure(entry) or 0) for entry in panel) for _, panel in shown]
+        comparable = max(tops) <= 10 * statistics.median(tops)  # else one panel would flatten the others
+        grid = figure.subplots(rows, columns, sharey=comparable, squeeze=False)
         for axes, (title, entries) in zip(grid.flat, shown, strict=False):
             self._panel(canvas.tidied(axes), entries, tasks)
-            axes.set_title(canvas.label(title, 100 // columns), fontsize=9, **PLAIN)
+            lines = (canvas.label(line, 100 // columns) for line in title)
+            axes.set_title("\n".join(lines), fontsize=9, **PLAIN)
         for axes in grid.flat[len(shown) :]:
             axes.remove()
         for axes in grid[:, 0]:
@@ -133,9 +137,9 @@ def charts_of(sweep: Sweep) -> Iterator[Chart]:
         )
         for quantity in _quantities(sweep.plan.concepts):
             own = [entry for entry in entries if entry[quantity.task] is not None]
-            panels: dict[str, list[Row]] = {}
+            panels: dict[tuple[str, ...], list[Row]] = {}
             for entry in own:
-                title = ", ".join(f"{key} = {_stated(entry[key])}" for key in varied if key != across)
+                title = tuple(f"{key} = {_stated(entry[key])}" for key in varied if key != across)
                 panels.setdefault(title, []).append(entry)
             if any(quantity.figure(entry) is not None for entry in own):
                 yield Chart(family, quantity, across, panels)
