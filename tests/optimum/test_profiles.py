@@ -12,6 +12,7 @@ from cpfl_opt.errors import InputError, Stopped
 from cpfl_opt.games.grid import membership
 from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.profiles.model import Model
+from cpfl_opt.optimum.profiles.partitions import first_labels
 from cpfl_opt.optimum.profiles.pricing import Pricer
 from cpfl_opt.optimum.profiles.region import Groups, Region
 from tests.brute_force import partitions
@@ -89,6 +90,12 @@ def test_pooled_classes_heed_apart():
     found = solve(game, objective="satisfaction", time_limit=60)
     assert found.status == "optimal"
     assert not any("pair" in step for step in found.certificate()["evidence"]["steps"])
+
+
+def test_the_first_partition_is_balanced():
+    model = Model.of(organisations(1000, 1, "no budgets"))
+    pooled = model.pooled(first_labels(model, None))
+    assert len(pooled) == 5 and pooled.max() < 1.02 * pooled.min()
 
 
 def test_keeps_a_start_that_is_within_the_gap():

@@ -11,6 +11,7 @@ from cpfl_opt.optimum.profiles.swaps import anneal
 
 _MOST_STEPS = 1 << 22
 """In one call, which cannot be interrupted."""
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def membership(labels: Ints) -> Bools:
@@ -20,11 +21,12 @@ def membership(labels: Ints) -> Bools:
 
 def first_labels(model: Model, coalitions: int | None) -> Ints | None:
     """The best of some partitions into even runs, by ascending caps. It ignores `apart` and `together`."""
-    order = np.lexsort((model.samples, model.caps))
+    ranks = np.argsort(np.argsort(model.samples, kind="stable"))
+    mixed = ranks * _GOLDEN % 1  # every run of this order has about its share of the samples
+    places = [np.argsort(np.lexsort((key, model.caps))) for key in (ranks, mixed)]
     counts = [coalitions] if coalitions else np.unique(np.geomspace(1, model.agents, 48).round()).tolist()
-    runs = (_even_runs(model.caps[order].tolist(), int(count)) for count in counts)
-    places = np.argsort(order)
-    options = [np.repeat(np.arange(len(sizes)), sizes)[places] for sizes in runs if sizes]
+    runs = (_even_runs(np.sort(model.caps).tolist(), int(count)) for count in counts)
+    options = [np.repeat(np.arange(len(sizes)), sizes)[own] for sizes in runs if sizes for own in places]
     return max(options, key=lambda labels: model.coalition_worths(labels).sum(), default=None)
 
 

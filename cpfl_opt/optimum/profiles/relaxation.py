@@ -54,7 +54,9 @@ class Relaxation:
         self._penalty = _FIRST_PENALTY * scale
         self._centre, self._spread = float(model.samples.mean()), float(np.ptp(model.samples)) or 1.0
         self._program = LinearProgram(np.ones(agents), np.ones(agents))
-        self._program.set_options(simplex_strategy=0)  # primal after new columns, dual after new bounds
+        self._program.set_options(
+            simplex_strategy=4
+        )  # primal: the dual stalls on large, nearly equal classes
         self._rows = agents
         self._class_rows: dict[int, int] = {}
         """By size, the row that counts a pooled class's members. The next one adds up their samples.
