@@ -35,7 +35,9 @@ class Pricing:
         require(all(prices[at] == prices[c[0]] for c in twins for at in c), "twins have different prices")
         counts = step.get("count_prices", {})
         require(isinstance(counts, dict), "count_prices must be an object")
-        sizes = [int(key) if key[:9].isdecimal() and len(key) < 10 else None for key in counts]
+        sizes = [
+            int(key) if isinstance(key, str) and key.isdecimal() and len(key) < 10 else None for key in counts
+        ]
         count_prices = {
             integer(size, "a size in count_prices", 1, game.size): rational(price, "a price", 1e306)
             for size, price in zip(sizes, counts.values(), strict=True)
@@ -49,14 +51,13 @@ class Pricing:
             max(price * end for end in self.region.count_range(m)) for m, price in self.count_prices.items()
         )
         tops, under = self._whole_prices
-        return sum(counted, Fraction(sum(tops), under))
+        return sum(self.game.work.each(counted), Fraction(sum(tops), under))
 
     @cached_property
     def size_prices(self) -> list[Fraction]:
         """What a coalition of each size from 0 to K pays beyond its members' prices."""
-        return list(
-            accumulate(self.count_prices.get(size, Fraction(0)) for size in range(self.game.size + 1))
-        )
+        sizes = self.game.work.each(range(self.game.size + 1))
+        return list(accumulate(self.count_prices.get(size, Fraction(0)) for size in sizes))
 
     def reduced_cost(self, members: Members, worth: Real) -> Real:
         tops, under = self._whole_prices

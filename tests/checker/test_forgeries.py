@@ -274,6 +274,11 @@ def test_the_checker_runs_alone(tmp_path):
     assert all("cpfl_opt.checker" in line for line in ran.stderr.splitlines() if "cpfl_opt." in line)
 
 
+def test_a_size_that_is_not_text_is_refused():
+    step = {"rule": "bound", "prices": [2, 2, 2], "count_prices": {1: -2}, "list": SCAN}
+    assert "a size in count_prices" in rejection(with_steps(TRIANGLE, [step]))
+
+
 def test_a_number_of_absurd_length_is_refused():
     certificate = cp.solve(LINE).certificate()
     certificate["instance"]["sampling_variance"] = "1e-9999"
