@@ -35,7 +35,7 @@ class RegroupingScreen:
 
     def form(self, members: Members) -> None:
         payoffs, inside, size, home = self._payoffs, list(members), len(members), members[0]
-        pooled, staked = payoffs.samples[inside].sum(), payoffs.stakes[inside].sum()
+        pooled, staked = np.array(payoffs.samples[inside].sum()), payoffs.stakes[inside].sum()
         self._homes[inside], self._sizes[inside] = home, 0
         self._sizes[home], self._pooled[home], self._staked[home] = size, pooled, staked
         self._worths[home] = self._worth(size, pooled, -1)
@@ -169,7 +169,7 @@ class RegroupingScreen:
         count, samples = len(agents), np.sort(self._payoffs.samples[agents])
         sizes = np.arange(1, count)[:, None]
         least, most = np.cumsum(samples)[:-1, None], np.cumsum(samples[::-1])[:-1, None]
-        prices = np.linspace(0, self._tangents(count, samples.sum())[1] * 1.25, 2 * _TANGENTS)
+        prices = np.linspace(0, self._tangents(count, np.array(samples.sum()))[1] * 1.25, 2 * _TANGENTS)
         with np.errstate(all="ignore"):
             wanted = self._weights[sizes] * self._steepest / prices - 1
             anchors = np.clip(np.nan_to_num(wanted / self._rate), least, most)

@@ -11,7 +11,7 @@ from cpfl_opt.games.grid import Grid, members_of, membership
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.silo.shapley import potentials
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import Bools, Floats, slack
+from cpfl_opt.numerics.arrays import Bools, Floats, Ints, slack
 
 MOST_SHAPLEY_AGENTS = 22
 
@@ -118,7 +118,7 @@ class SiloScreen:
         bills = stakes * (self._costs[sizes] / stakes.sum(axis=1, keepdims=True))
         return bills, bills * self._error
 
-    def _stakes(self, sizes: Floats) -> Floats:
+    def _stakes(self, sizes: Ints) -> Floats:
         match self._game.sharing:
             case "equal":
                 return np.ones(self._agents)

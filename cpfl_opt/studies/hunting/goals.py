@@ -135,7 +135,7 @@ class Goal(ABC):
         return Threats(utilities, worths, np.ones(worths.shape, dtype=np.bool_), self.limit)
 
     def _strongest(self, threats: Threats, rows: Ints | None = None) -> Floats:
-        strongest: Floats = np.max([threats.under(concept, rows) for concept in self.concepts], axis=0)
+        strongest: Floats = np.stack([threats.under(concept, rows) for concept in self.concepts]).max(axis=0)
         return strongest.clip(-2, 2)
 
     def _partition(self, game: Game) -> Partition | None:
