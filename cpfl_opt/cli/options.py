@@ -112,6 +112,12 @@ def add_output(parser: ArgumentParser) -> None:
     )
 
 
+def add_answer_options(parser: ArgumentParser) -> None:
+    """What `solve`, `check` and `price` share: a time limit, and every way to deliver the answer."""
+    for add in (add_time_limit, add_json, add_certificate, add_report, add_output):
+        add(parser)
+
+
 def _add(parser: ArgumentParser, title: str, options: dict[str, dict[str, Any]]) -> None:
     group = parser.add_argument_group(title)
     for key, settings in options.items():

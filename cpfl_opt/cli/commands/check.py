@@ -20,11 +20,7 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         help=f"any of {', '.join(CONCEPTS)}; by default all, each under a short time limit",
     )
-    options.add_time_limit(parser)
-    options.add_json(parser)
-    options.add_certificate(parser)
-    options.add_report(parser)
-    options.add_output(parser)
+    options.add_answer_options(parser)
 
 
 def execute(arguments: Namespace) -> int:

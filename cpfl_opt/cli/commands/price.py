@@ -19,11 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--objective", help="welfare (default), or for a silo game satisfaction")
     add("--list", action="store_true", default=None, help="count and list the stable partitions")
     add("--gap", help="the relative gap that counts as optimal")
-    options.add_time_limit(parser)
-    options.add_json(parser)
-    options.add_certificate(parser)
-    options.add_report(parser)
-    options.add_output(parser)
+    options.add_answer_options(parser)
 
 
 def execute(arguments: Namespace) -> int:

@@ -30,11 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--gap", help="the relative gap that counts as optimal")
     add("--method", help=f"force one of: {', '.join(METHODS)}")
     add("--solver", metavar="NAME", help="use this Pyomo solver, and take its word")
-    options.add_time_limit(parser)
-    options.add_json(parser)
-    options.add_certificate(parser)
-    options.add_report(parser)
-    options.add_output(parser)
+    options.add_answer_options(parser)
 
 
 def execute(arguments: Namespace) -> int:

@@ -45,15 +45,15 @@ class Rounds:
     def search(self, cutoff: float = np.inf, most_work: float = np.inf) -> bool:
         """Try the covers up to a cutoff, and record what that proves. False if the work ran out first."""
         finding, end = self._finding, self._arena.work_done + most_work
-        while True:
-            span = min(cutoff, self.budget(), self._widest)
+        unsearched = True
+        while unsearched:
+            span, unsearched = min(cutoff, self.budget(), self._widest), False
             for cover in self._covers(lambda: min(cutoff, self.budget()), every=False):
                 if cover is None and self._arena.work_done > end:
                     return False
                 if cover is not None and self._offer(cover) and 0 < self.budget() < span / 2**30:
-                    break  # the costs are too coarse for so small a budget
-            else:
-                break
+                    unsearched = True  # the costs are too coarse for so small a budget: start again
+                    break
         if self.budget() <= cutoff:
             finding.close(lambda: [self._step()])
         else:

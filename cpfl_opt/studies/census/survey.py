@@ -49,7 +49,6 @@ class Survey:
         low, high = (np.where(self._inside, ends, 0) for ends in game.utility_bounds(self._inside))
         weights = game.exact_samples.floats if isinstance(game, Located) else np.ones(game.size)
         self.scale = max(np.abs(low).max(initial=UNDERFLOW), np.abs(high).max(initial=0), _cancelled(game))
-        self.value_scale = self.scale * weights.sum()
         self.utilities = np.zeros(self.lattice.inside.shape)
         self.utilities[:, self._formable] = (low + high).T / (2 * self.scale)
         self.worths = weights / weights.sum() @ self.utilities
