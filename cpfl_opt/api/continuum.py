@@ -10,8 +10,8 @@ from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats
 from cpfl_opt.numerics.decimals import non_negative
+from cpfl_opt.optimum.continuum.bracket import Bracket
 from cpfl_opt.optimum.continuum.method import optimise
-from cpfl_opt.optimum.continuum.standing import Standing
 
 DEFAULT_GAP = 1e-6
 DEFAULT_SECONDS = 60.0
@@ -22,7 +22,7 @@ DEFAULT_SECONDS = 60.0
 class DensitySolution(Readable):
     """The best regions found, and a lower bound that rests on floating-point integration."""
 
-    standing: Standing
+    bracket: Bracket
     stopped: str | None = None
     """Which limit ended the search, if one did."""
     proof = "numerical"
@@ -31,16 +31,16 @@ class DensitySolution(Readable):
 
     @property
     def game(self) -> Density:
-        return self.standing.game
+        return self.bracket.game
 
     @property
     def regions(self) -> Regions | None:
-        return self.standing.regions
+        return self.bracket.regions
 
     @property
     def status(self) -> str:
         """ "optimal" if the gap is met, else "feasible", or "unknown" if there are no regions."""
-        return "unknown" if self.regions is None else "optimal" if self.standing.settled else "feasible"
+        return "unknown" if self.regions is None else "optimal" if self.bracket.settled else "feasible"
 
     @property
     def value(self) -> float | None:
@@ -49,13 +49,13 @@ class DensitySolution(Readable):
     @property
     def bound(self) -> float:
         """No partition has a lower social error."""
-        bound = self.game.social_error(self.standing.count or 0, self.game.samples * self.standing.floor)
+        bound = self.game.social_error(self.bracket.count or 0, self.game.samples * self.bracket.floor)
         return bound if self.value is None else min(bound, self.value)
 
     @property
     def gap(self) -> float | None:
         """Relative, without what all partitions share: V times the samples, and S times a demanded count."""
-        return None if self.regions is None else self.standing.gap
+        return None if self.regions is None else self.bracket.gap
 
     @property
     def centroids(self) -> Floats | None:
@@ -91,7 +91,7 @@ class DensitySolution(Readable):
             lines.append(self.regions.sampling_note)
         if self.status != "optimal":
             cause = self.stopped or "the method can prove no more"
-            lines.append(f"The gap of {self.standing.wanted_gap:g} is not met: {cause}.")
+            lines.append(f"The gap of {self.bracket.wanted_gap:g} is not met: {cause}.")
         return ["\n".join(lines), self.regions.rows()]
 
 
@@ -100,16 +100,16 @@ def solve_density(
 ) -> DensitySolution:
     """`start` holds centroids, or anything else that `Regions.read` takes."""
     wanted = DEFAULT_GAP if gap is None else float(non_negative(gap, "the gap"))
-    standing = Standing(game, game.read_count(coalitions), wanted)
+    bracket = Bracket(game, game.read_count(coalitions), wanted)
     if start is not None:
         regions = Regions.read(game, start, bare="centroids")
-        if standing.count not in (None, len(regions)):
-            raise InputError(f"the start has {len(regions)} coalitions, but {standing.count} are demanded")
-        standing.offer(regions)
+        if bracket.count not in (None, len(regions)):
+            raise InputError(f"the start has {len(regions)} coalitions, but {bracket.count} are demanded")
+        bracket.offer(regions)
     if game.dimension > 1 and limit.remaining == float("inf"):
         limit = limit.within(DEFAULT_SECONDS)
     try:
-        optimise(standing, limit)
+        optimise(bracket, limit)
     except Stopped as cause:
-        return DensitySolution(standing, None if standing.settled else str(cause))
-    return DensitySolution(standing)
+        return DensitySolution(bracket, None if bracket.settled else str(cause))
+    return DensitySolution(bracket)

@@ -10,9 +10,11 @@ from cpfl_opt.games.density.game import Density
 from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.limits import Limit
 from cpfl_opt.stability.concepts import MEANINGS
-from cpfl_opt.stability.continuum import DENSITY_CONCEPTS, OnAgents, OnLine
+from cpfl_opt.stability.continuum.agents import Agents
+from cpfl_opt.stability.continuum.slices import Slices
 from cpfl_opt.stability.verdicts import Verdict
 
+DENSITY_CONCEPTS = ("rational", "nash", "individual", "in-coalition-core")
 DEFAULT_CONCEPTS = ("individual", "in-coalition-core")
 SECONDS_EACH = 10.0
 """For a concept that was not named, if there is no time limit."""
@@ -76,7 +78,7 @@ def check_density(
     """`regions` is anything that `Regions.read` takes."""
     require_density_concepts(concepts)
     read = Regions.read(game, regions)
-    judge = OnLine(read) if game.dimension == 1 else OnAgents(read)
+    judge = Slices(read) if game.dimension == 1 else Agents(read)
     asked, verdicts = concepts or DEFAULT_CONCEPTS, {}
     each = SECONDS_EACH if concepts is None and limit.remaining == float("inf") else None
     for concept in sorted(asked, key=DENSITY_CONCEPTS.index):

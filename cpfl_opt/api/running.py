@@ -12,8 +12,7 @@ from cpfl_opt.api.display import Readable, Rows, partition_rows
 from cpfl_opt.errors import InputError, Stopped, choice, quoted
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.heuristics.failure import Failed
-from cpfl_opt.heuristics.outcome import Options, Outcome
+from cpfl_opt.heuristics.outcome import Failed, Options, Outcome
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.numerics.reals import Exact, exact_text
 

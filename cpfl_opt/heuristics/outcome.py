@@ -28,3 +28,7 @@ class Outcome:
     """What a reader should know of how it ended."""
     stopped: str | None = None
     """Which limit ended it early, if one did."""
+
+
+class Failed(Exception):
+    """An algorithm gave no partition. The message says why."""

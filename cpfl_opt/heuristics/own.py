@@ -15,8 +15,7 @@ import numpy as np
 
 from cpfl_opt.errors import InputError, quoted, unknown
 from cpfl_opt.games.game import Game
-from cpfl_opt.heuristics.failure import Failed
-from cpfl_opt.heuristics.outcome import Options, Outcome
+from cpfl_opt.heuristics.outcome import Failed, Options, Outcome
 from cpfl_opt.heuristics.programs import Program
 from cpfl_opt.limits import Limit
 

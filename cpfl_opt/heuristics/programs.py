@@ -13,7 +13,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from cpfl_opt.errors import InputError, quoted
-from cpfl_opt.heuristics.failure import Failed
+from cpfl_opt.heuristics.outcome import Failed
 from cpfl_opt.limits import Limit
 
 _LONGEST_ANSWER = 1 << 28

@@ -1,1 +1,1 @@
-"""Self-contained HTML reports, and their plots as Matplotlib figures."""
+"""Results as self-contained HTML pages."""

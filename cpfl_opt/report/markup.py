@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cpfl_opt.api.display import printable
-from cpfl_opt.report.plots.canvas import Figure
+from cpfl_opt.errors import printable
+from cpfl_opt.plots.canvas import Figure
 
 _LONGEST_NAME = 80
 _DOTS_PER_INCH = 150

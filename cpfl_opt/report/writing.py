@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cpfl_opt.api.checking import Verdicts
+from cpfl_opt.api.comparison import Comparison
 from cpfl_opt.api.continuum import DensitySolution
 from cpfl_opt.api.continuum_checking import DensityVerdicts
 from cpfl_opt.api.pricing import Price
@@ -12,6 +13,7 @@ from cpfl_opt.api.solution import Solution
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.sources import Location
 from cpfl_opt.files.writing import write_text
+from cpfl_opt.plots.canvas import house_style, require_matplotlib
 from cpfl_opt.report.layout import Page, document
 from cpfl_opt.report.pages.check import verdict_page
 from cpfl_opt.report.pages.closing import Certificate
@@ -19,9 +21,7 @@ from cpfl_opt.report.pages.compare import comparison_page
 from cpfl_opt.report.pages.price import price_page
 from cpfl_opt.report.pages.solve import density_page, solution_page
 from cpfl_opt.report.pages.sweep import sweep_page
-from cpfl_opt.report.plots.canvas import house_style, require_matplotlib
-from cpfl_opt.studies.comparison import Comparison
-from cpfl_opt.studies.sweep import Sweep
+from cpfl_opt.studies.sweep.result import Sweep
 
 _PAGES: dict[type, Callable[[Any, Certificate], Page]] = {
     Solution: solution_page,

@@ -1,1 +1,1 @@
-"""Questions about algorithms and about many instances."""
+"""Work on many instances: families to draw from, oracles, hunts and sweeps."""

@@ -60,7 +60,7 @@ def test_no_pair_of_boundaries_beats_the_bound_on_a_random_mixture(seed):
     best = cp.solve(mixture, coalitions=3)
     assert best.status == "optimal"
     assert scanned * 0.99 < best.bound <= best.value <= scanned * (1 + 1e-9)
-    assert cp.solve(mixture, coalitions=3, gap=0.2).standing.floor <= best.value
+    assert cp.solve(mixture, coalitions=3, gap=0.2).bracket.floor <= best.value
 
 
 def test_offset_scale_and_scipy_change_nothing():
@@ -113,7 +113,7 @@ def test_ten_coalitions_in_the_plane_to_two_percent():
 def test_known_optima_in_the_plane(density, count, least):
     best = cp.solve(game(density, 0, 1), coalitions=count, gap=0.03)
     assert best.value == pytest.approx(least, rel=1e-8)
-    assert 0.97 * least <= best.standing.floor <= least
+    assert 0.97 * least <= best.bracket.floor <= least
 
 
 def test_an_unmet_gap_is_not_called_optimal():

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from cpfl_opt.cli.main import main
-from cpfl_opt.report.plots.sweep import plot_sweep
 from cpfl_opt.studies.sweep import open_sweep, sweep
+from cpfl_opt.studies.sweep.charts import plot_sweep
 from tests.examples import run_page
 from tests.report.reading import Page
 
@@ -84,7 +84,9 @@ def test_a_sweep_gets_its_plots_and_counts_what_they_leave_out(capsys, monkeypat
 
 def test_panels_name_every_setting_and_one_does_not_flatten_the_rest():
     grid = {"agents": [2, 3, 4, 5], "sampling_variance": [1, 2, 1000], "prior_variance": [0, 0.125]}
-    panels = plot_sweep(sweep({"family": {"name": "line", **grid}}, "grid", workers=1))["line-value"].axes
+    panels = plot_sweep(sweep({"family": {"name": "line", **grid}}, "grid", workers=1, plots=False))[
+        "line-value"
+    ].axes
     assert panels[-1].get_title() == "sampling_variance = 1000\nprior_variance = 0.125"
     assert panels[0].get_ylim()[1] < 100 < panels[-1].get_ylim()[1]
 

@@ -9,9 +9,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import cpfl_opt as cp
-from cpfl_opt.report.gains import gains_of
-from cpfl_opt.report.plots.coalitions import plot_coalitions, plot_gains
-from cpfl_opt.report.plots.projection import view_of
+from cpfl_opt.plots.coalitions import plot_coalitions, plot_gains
+from cpfl_opt.plots.gains import gains_of
+from cpfl_opt.plots.projection import view_of
 from tests.report.reading import ODD_NAMES
 
 RANDOM = np.random.default_rng(0)

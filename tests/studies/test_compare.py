@@ -192,8 +192,8 @@ def test_a_row_that_passes_the_best_found_is_explained(stretch, remark, monkeypa
     sites = cp.run("lbg", game, coalitions=3).centroids
     worse = cp.solve(game, coalitions=3, start=sites, time_limit=0)
     offered = Regions.around(game, worse.regions.sites * stretch)
-    worse.standing.regions, best = sorted([offered, worse.regions], key=lambda found: -found.value)
-    monkeypatch.setattr("cpfl_opt.studies.compare.solve", lambda *given, **options: worse)
+    worse.bracket.regions, best = sorted([offered, worse.regions], key=lambda found: -found.value)
+    monkeypatch.setattr("cpfl_opt.api.comparing.solve", lambda *given, **options: worse)
     result = cp.compare(game, {"lbg": "lbg", "mine": lambda game, rng: best}, "rational", coalitions=3)
     assert remark in result["mine"].to_dict()["remark"] and "standard errors" in str(result)
 

@@ -10,7 +10,7 @@ from cpfl_opt.cli.main import main
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import members_of
 from cpfl_opt.studies.families.recipe import FAMILIES, Recipe
-from cpfl_opt.studies.hunting.space import Space, pick
+from cpfl_opt.studies.hunt.space import Space, pick
 
 
 @pytest.mark.parametrize("family", FAMILIES)

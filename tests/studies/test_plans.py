@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 import cpfl_opt as cp
-from cpfl_opt.studies.sweeping.plan import read_plan
+from cpfl_opt.studies.sweep.plan import read_plan
 from tests.brute_force import Reference
 from tests.brute_force_stability import holds, stable_partitions
 from tests.examples import ROOT
@@ -17,7 +17,7 @@ def reduced(name, folder, seeds, agents):
     assert read_plan(path).size > 100
     plan = tomllib.loads(path.read_text())
     families = [family | {"agents": agents} for family in plan["family"]]
-    result = cp.sweep(plan | {"seeds": seeds, "family": families}, folder, workers=1)
+    result = cp.sweep(plan | {"seeds": seeds, "family": families}, folder, workers=1, plots=False)
     assert result.statuses["ok"] == result.plan.size
     for row in result.rows():
         settings = {key: row[key] for key in result.plan.parameters}

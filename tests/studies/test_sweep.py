@@ -3,22 +3,22 @@ import json
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.cli.main import main
-from cpfl_opt.studies.sweep import open_sweep
-from cpfl_opt.studies.sweeping import cluster, isolation
-from cpfl_opt.studies.sweeping.plan import read_plan
+from cpfl_opt.studies.sweep import cluster, isolation, open_sweep
+from cpfl_opt.studies.sweep.plan import read_plan
 
+sweep = partial(cp.sweep, plots=False)
 HERE = Path(__file__).parent
 OWN = HERE / "sweep_algorithms.py"
 PLAN = {
@@ -43,7 +43,7 @@ def wait_until(condition):
 
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
-    return cp.sweep(PLAN, tmp_path_factory.mktemp("local"), workers=2)
+    return sweep(PLAN, tmp_path_factory.mktemp("local"), workers=2)
 
 
 def test_rows_match_direct_calls(local):
@@ -75,30 +75,37 @@ def test_undefined_prices_are_counted(local):
 def test_another_plan_or_a_foreign_folder_is_refused(local, tmp_path):
     before = (local.folder / "results.csv").read_bytes()
     with pytest.raises(cp.InputError, match="another plan, with other seeds"):
-        cp.sweep(PLAN | {"seeds": 4}, local.folder)
-    assert cp.sweep(PLAN | {"title": "renamed"}, local.folder).complete
+        sweep(PLAN | {"seeds": 4}, local.folder)
+    assert sweep(PLAN | {"title": "renamed"}, local.folder).complete
     assert (local.folder / "results.csv").read_bytes() == before
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(cp.InputError, match="other files"):
-        cp.sweep(PLAN, tmp_path)
+        sweep(PLAN, tmp_path)
 
 
 def test_an_edited_algorithm_is_another_plan(tmp_path):
     own = Path(shutil.copy(OWN, tmp_path))
     plan = {"family": "line", "algorithms": f"{own}:dawdles"}
-    assert not cp.sweep(plan, tmp_path / "out", time_limit=0).complete
+    assert not sweep(plan, tmp_path / "out", time_limit=0).complete
     own.write_text(own.read_text() + "# edited\n")
     with pytest.raises(cp.InputError, match="contents of the files"):
-        cp.sweep(plan, tmp_path / "out")
+        sweep(plan, tmp_path / "out")
 
 
-def test_a_folder_of_format_1_resumes(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "sweep.sqlite")) as database:
-        database.executescript((HERE / "sweep-format-1.sql").read_text())
-    plan = {"family": {"name": "line", "agents": [3, 4]}, "seeds": 2, "concepts": ["core"]}
-    assert open_sweep(tmp_path).done == 3
-    fresh = cp.sweep(plan, tmp_path / ".fresh", workers=1)
-    assert cp.sweep(plan, tmp_path, workers=1).summary == fresh.summary
+def test_the_folders_of_release_0_1_open_and_resume_whole(tmp_path):
+    """That release wrote both folders from the plan beside them. Never edit any of these files."""
+    saved = HERE / "saved-0.1"
+    copy = shutil.copytree(saved, tmp_path / "copy")
+    assert [open_sweep(copy / name).done for name in ("finished", "unfinished")] == [30, 12]
+    before = list(open_sweep(copy / "unfinished").rows())
+    assert sweep(copy / "plan.toml", copy / "finished").complete
+    for name in ("results.csv", "summary.csv", "timings.csv"):
+        assert (copy / "finished" / name).read_bytes() == (saved / "finished" / name).read_bytes()
+    resumed = sweep(copy / "plan.toml", copy / "unfinished", workers=1)
+    assert list(resumed.rows())[:12] == before
+    assert table(resumed.folder, "summary.csv") == table(saved / "finished", "summary.csv")
+    for new, old in zip(table(resumed.folder), table(saved / "finished"), strict=True):
+        assert new | {"versions": ""} == old | {"versions": ""}
 
 
 @pytest.mark.parametrize(
@@ -144,7 +151,7 @@ def test_each_mishap_costs_one_row(tmp_path, monkeypatch):
         "ignores_the_limit": "time_out",
     }
     plan = {"family": "line", "seeds": 3, "time_limit": 1, "optimum": False}
-    result = cp.sweep(plan | {"algorithms": [f"{OWN}:{name}" for name in expected]}, tmp_path, workers=2)
+    result = sweep(plan | {"algorithms": [f"{OWN}:{name}" for name in expected]}, tmp_path, workers=2)
     troubled = [row for row in result.rows() if row["status"] != "ok"]
     assert [(row["seed"], row["status"]) for row in troubled] == [(1, status) for status in expected.values()]
     assert "code 7" in troubled[1]["message"]
@@ -163,12 +170,12 @@ def test_a_killed_sweep_resumes(tmp_path):
         process.send_signal(signal.SIGSTOP)
         try:
             with pytest.raises(cp.InputError, match="another sweep is using it"):
-                cp.sweep(plan, out)
+                sweep(plan, out)
         finally:
             process.kill()
     assert open_sweep(out).done < 60
     assert main(["sweep", str(plan), "-o", str(out)]) == 0
-    cp.sweep(plan, tmp_path / "whole")
+    sweep(plan, tmp_path / "whole")
     assert table(out) == table(tmp_path / "whole")
     assert [int(row["seed"]) for row in table(out)] == list(range(60))
 
@@ -200,19 +207,19 @@ def dask_cluster(tmp_path, monkeypatch):
 
 def test_a_cluster_gives_the_same_tables_and_survives_lost_workers(local, dask_cluster, tmp_path):
     scheduler, head = dask_cluster
-    cp.sweep(PLAN, tmp_path / "same", scheduler=scheduler, time_limit=120)
+    sweep(PLAN, tmp_path / "same", scheduler=scheduler, time_limit=120)
     for name in ("results.csv", "summary.csv"):
         assert (tmp_path / "same" / name).read_bytes() == (local.folder / name).read_bytes()
     plan = {"family": "line", "seeds": 6, "algorithms": f"{OWN}:ends_its_dask_worker"}
-    result = cp.sweep(plan, tmp_path / "lost", scheduler=scheduler, time_limit=120)
+    result = sweep(plan, tmp_path / "lost", scheduler=scheduler, time_limit=120)
     assert [row["status"] for row in result.rows()] == ["ok", "lost", "ok", "ok", "ok", "ok"]
-    cut = cp.sweep(PLAN, tmp_path / "cut", scheduler=scheduler, progress=lambda _: head.terminate())
+    cut = sweep(PLAN, tmp_path / "cut", scheduler=scheduler, progress=lambda _: head.terminate())
     assert "the cluster failed" in cut.stopped
-    assert cp.sweep(PLAN, tmp_path / "cut").summary == local.summary
+    assert sweep(PLAN, tmp_path / "cut").summary == local.summary
 
 
 def test_a_silent_scheduler_is_bad_input(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with socket.socket() as ours, pytest.raises(cp.InputError, match="no scheduler answers"):
         ours.bind(("127.0.0.1", 0))
-        cp.sweep({"family": "line"}, tmp_path, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+        sweep({"family": "line"}, tmp_path, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")

@@ -10,6 +10,7 @@ import cpfl_opt as cp
 from cpfl_opt import testing
 from tests.brute_force import Reference, compare
 from tests.brute_force_stability import holds
+from tests.examples import ROOT, blocks_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -65,3 +66,7 @@ def test_the_examples(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(EXAMPLES)
     runpy.run_path(str(EXAMPLES / "test_my_algorithm.py"))["test_intervals_are_optimal"]()
     assert cp.sweep(EXAMPLES / "plan.toml", tmp_path, time_limit=0).plan.size == 480
+
+
+def test_the_printed_example_is_the_file():
+    assert ("py", (ROOT / "examples/test_my_algorithm.py").read_text()) in blocks_of("docs/oracles.md")

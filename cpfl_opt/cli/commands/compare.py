@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from cpfl_opt.api.comparing import compare
 from cpfl_opt.cli import console, options, output
-from cpfl_opt.studies.compare import compare
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,6 +30,5 @@ def execute(arguments: Namespace) -> int:
     keywords = options.given(arguments, "algorithm", "concept", "coalitions", "seed", "time_limit")
     with output.progress() as progress:
         result = compare(game, progress=progress, **keywords)
-    output.show(result, arguments)
-    output.report(result, arguments)
+    output.deliver(result, arguments)
     return console.UNDECIDED if result.stopped else console.ANSWERED

@@ -1,12 +1,8 @@
 """Search for a small instance that breaks a claim."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from cpfl_opt.cli import console, options, output
-from cpfl_opt.errors import InputError
-from cpfl_opt.files import writing
-from cpfl_opt.files.instances import save
 from cpfl_opt.studies.hunt import hunt
 
 _KEYWORDS = ("goal", "algorithm", "concept", "worst", "at_least", "agents", "set", "assume", "seed")
@@ -33,15 +29,13 @@ def configure(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace) -> int:
     own_files = (text.rpartition(":")[0] for text in (arguments.algorithm, arguments.assume) if text)
     output.check_destinations(arguments, *own_files)
-    if arguments.output is not None and Path(arguments.output).suffix.lower() not in (".json", ""):
-        raise InputError(f"{arguments.output}: an instance is saved as .json")
+    output.check_suffix(arguments, ".json")
     with output.progress() as progress:
         result = hunt(
             arguments.family, progress=progress, **options.given(arguments, *_KEYWORDS, "time_limit")
         )
-    output.show(result, arguments)
-    if result.found and arguments.output is not None:
-        save(result.game, arguments.output)
-    if result.found and arguments.certificate is not None:
-        writing.write_json(arguments.certificate, result.certificate())
-    return console.ANSWERED if result.found else console.UNDECIDED
+    if not result.found:
+        output.show(result, arguments)
+        return console.UNDECIDED
+    output.deliver(result, arguments, instance=result.game)
+    return console.ANSWERED

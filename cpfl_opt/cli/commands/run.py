@@ -38,5 +38,5 @@ def execute(arguments: Namespace) -> int:
         result = run(algorithm, game, progress=progress, **keywords)
     if result.error is not None and not algorithm.built_in:
         raise InputError(f"{algorithm.name}: {result.error}")
-    output.deliver(result, arguments, game, result.partition)
+    output.deliver(result, arguments, rows=output.agent_rows(game, result.partition))
     return console.UNDECIDED if result.stopped else output.verdict_code(result.answer is not None)

@@ -4,9 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cpfl_opt.cli import console, options, output
-from cpfl_opt.errors import InputError
-from cpfl_opt.report.plots.canvas import require_matplotlib
-from cpfl_opt.report.plots.sweep import write_sweep_plots
 from cpfl_opt.studies.sweep import sweep
 
 
@@ -28,21 +25,8 @@ def execute(arguments: Namespace) -> int:
         output.check_report(arguments)  # the sweep is about to make its folder
     else:
         output.check_destinations(arguments, arguments.plan)
-    plots = arguments.plots and _can_plot()
     keywords = options.given(arguments, "workers", "scheduler", "time_limit")
     with output.progress() as progress:
-        result = sweep(arguments.plan, arguments.folder, progress=progress, **keywords)
-    output.show(result, arguments)
-    if plots:
-        write_sweep_plots(result)
-    output.report(result, arguments)
+        result = sweep(arguments.plan, arguments.folder, plots=arguments.plots, progress=progress, **keywords)
+    output.deliver(result, arguments, also=(lambda: write_sweep_plots(result)) if plots else None)
     return console.ANSWERED if result.complete else console.UNDECIDED
-
-
-def _can_plot() -> bool:
-    try:
-        require_matplotlib()
-    except InputError as error:
-        console.note(f"warning: {error}; the same command then adds the plots")
-        return False
-    return True

@@ -11,7 +11,7 @@ from cpfl_opt.games.density.sampling import draw
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats
 from cpfl_opt.numerics.clustering import Clusters, Points, best_count
-from cpfl_opt.optimum.continuum.standing import Standing
+from cpfl_opt.optimum.continuum.bracket import Bracket
 
 _WORK = 3e7
 """Pairs of a point and a centre, summed over the tries for one count."""
@@ -25,9 +25,9 @@ def training_points(game: Density, size: int) -> Points:
     return Points(points, weights)
 
 
-def search(standing: Standing, limit: Limit) -> None:
+def search(bracket: Bracket, limit: Limit) -> None:
     """Offers at least one partition, however short the limit."""
-    game, generator = standing.game, np.random.default_rng(0)
+    game, generator = bracket.game, np.random.default_rng(0)
     sample = cache(partial(training_points, game))
 
     def tried(count: int, effort: float) -> list[Clusters]:
@@ -36,12 +36,12 @@ def search(standing: Standing, limit: Limit) -> None:
         tries = effort * _WORK / (len(points.weights) * (count + game.dimension))
         return _tries(points, count, int(np.clip(tries, 1, 60 * effort)), generator, limit)
 
-    if standing.regions is not None and standing.regions.sites is not None:
-        standing.offer(_polished(game, sample, standing.regions.sites, limit))
-    counts = [standing.count] if standing.count else []
+    if bracket.regions is not None and bracket.regions.sites is not None:
+        bracket.offer(_polished(game, sample, bracket.regions.sites, limit))
+    counts = [bracket.count] if bracket.count else []
     if not counts:
-        standing.offer(_polished(game, sample, np.zeros((1, game.dimension)), limit))
-        if standing.settled:
+        bracket.offer(_polished(game, sample, np.zeros((1, game.dimension)), limit))
+        if bracket.settled:
             return
         count = best_count(
             lambda n: game.charge * n + tried(n, 0.05)[0].distortion, game.charge, game.most_coalitions, limit
@@ -50,20 +50,20 @@ def search(standing: Standing, limit: Limit) -> None:
     searched = set(counts)
     for count in counts:
         for clusters in tried(count, 1)[: 4 if _small(game, count) else 1]:
-            standing.offer(_polished(game, sample, clusters.centres, limit))
+            bracket.offer(_polished(game, sample, clusters.centres, limit))
         limit.check()
         if (
-            standing.count is None
-            and standing.regions is not None
+            bracket.count is None
+            and bracket.regions is not None
             and len(searched) < (9 if _small(game, count) else 4)
         ):
-            best = len(standing.regions)
+            best = len(bracket.regions)
             around = {max(2, best - 1), min(best + 1, game.most_coalitions)} - searched
             counts += sorted(around)
             searched |= around
-    if not game.integrable and (found := standing.regions) is not None and found.sites is not None:
+    if not game.integrable and (found := bracket.regions) is not None and found.sites is not None:
         converged = sample(1 << 17).lloyd(found.sites, _LAST_TOLERANCE, limit)
-        standing.offer(Regions.around(game, converged.centres))
+        bracket.offer(Regions.around(game, converged.centres))
 
 
 def _small(game: Density, count: int) -> bool:

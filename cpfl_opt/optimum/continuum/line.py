@@ -13,7 +13,7 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.decimals import Decimals
 from cpfl_opt.optimum.continuum import corners
-from cpfl_opt.optimum.continuum.standing import ROUNDING, Standing
+from cpfl_opt.optimum.continuum.bracket import ROUNDING, Bracket
 from cpfl_opt.optimum.intervals.search import cheapest, with_count
 
 MOST_NODES = 8_000_000
@@ -31,39 +31,39 @@ def expected_count(game: Density) -> int:
     return int(count) + 1
 
 
-def optimise(standing: Standing, limit: Limit) -> None:
-    game, line = standing.game, standing.game.line
-    count = standing.count or expected_count(game)
-    standing.offer(Regions.between(game, line.spaced(np.arange(1, count) / count, 1 / 3)))
-    standing.offer(Regions.between(game, np.zeros(0)))
-    wanted = max(standing.wanted_gap, 10 * ROUNDING)
+def optimise(bracket: Bracket, limit: Limit) -> None:
+    game, line = bracket.game, bracket.game.line
+    count = bracket.count or expected_count(game)
+    bracket.offer(Regions.between(game, line.spaced(np.arange(1, count) / count, 1 / 3)))
+    bracket.offer(Regions.between(game, np.zeros(0)))
+    wanted = max(bracket.wanted_gap, 10 * ROUNDING)
     size = _FIRST_NODES_EACH * (count + 4)
-    while not standing.settled:
+    while not bracket.settled:
         limit.check()
-        limit.report(f"{size:,} nodes, gap {standing.gap:.2g}")
-        before, cost = standing.gap, standing.cost
-        _solve_on_grid(standing, size, 1e-2 * wanted * cost, limit)
-        if standing.cost < cost / 2:  # far less is negligible than it seemed
+        limit.report(f"{size:,} nodes, gap {bracket.gap:.2g}")
+        before, cost = bracket.gap, bracket.cost
+        _solve_on_grid(bracket, size, 1e-2 * wanted * cost, limit)
+        if bracket.cost < cost / 2:  # far less is negligible than it seemed
             continue
-        stalled = size > 1000 * count and standing.gap > 0.8 * before
-        if size == MOST_NODES or standing.gap <= wanted or stalled:
+        stalled = size > 1000 * count and bracket.gap > 0.8 * before
+        if size == MOST_NODES or bracket.gap <= wanted or stalled:
             return
         # The gap falls with the square of the spacing.
-        size = min(MOST_NODES, int(size * np.clip(1.2 * (standing.gap / wanted) ** 0.5, 1.5, 200)))
+        size = min(MOST_NODES, int(size * np.clip(1.2 * (bracket.gap / wanted) ** 0.5, 1.5, 200)))
 
 
-def _solve_on_grid(standing: Standing, size: int, negligible: float, limit: Limit) -> None:
-    game = standing.game
-    assert standing.regions is not None
-    points, weights, added = _corners(game.line, size, standing.regions.centroids, negligible)
+def _solve_on_grid(bracket: Bracket, size: int, negligible: float, limit: Limit) -> None:
+    game = bracket.game
+    assert bracket.regions is not None
+    points, weights, added = _corners(game.line, size, bracket.regions.centroids, negligible)
     finite = FiniteLine(Decimals(points[:, None]), Decimals(weights))
     limit.check()
-    for cuts, least in _finite_optima(standing, finite, limit):
-        standing.prove(least * (1 - ROUNDING) - added)
-        if standing.count in (None, len(cuts) - 1):
+    for cuts, least in _finite_optima(bracket, finite, limit):
+        bracket.prove(least * (1 - ROUNDING) - added)
+        if bracket.count in (None, len(cuts) - 1):
             boundaries = (points[cuts[1:-1] - 1] + points[cuts[1:-1]]) / 2
-            standing.offer(Regions.between(game, polished(game.line, boundaries, limit)))
-        if standing.settled:
+            bracket.offer(Regions.between(game, polished(game.line, boundaries, limit)))
+        if bracket.settled:
             return
 
 
@@ -84,15 +84,15 @@ def _corners(line: Line, size: int, centroids: Floats, negligible: float) -> cor
     return corners.Corners(points[kept], weights[kept], added)
 
 
-def _finite_optima(standing: Standing, finite: FiniteLine, limit: Limit) -> Iterator[tuple[Ints, float]]:
+def _finite_optima(bracket: Bracket, finite: FiniteLine, limit: Limit) -> Iterator[tuple[Ints, float]]:
     """Cuts of the corners, each with a bound on the cost of the best admissible ones. The last are those."""
-    if standing.count is None:
-        charge = standing.game.sampling_variance / standing.game.exact_samples
+    if bracket.count is None:
+        charge = bracket.game.sampling_variance / bracket.game.exact_samples
         split = cheapest(finite, charge, limit)
         yield split.cuts, float(split.least_scatter(split.count) + charge * split.count)
         return
-    for split in with_count(finite, min(standing.count, finite.size), limit):
-        yield split.cuts, 0.0 if split.penalty is None else float(split.least_scatter(standing.count))
+    for split in with_count(finite, min(bracket.count, finite.size), limit):
+        yield split.cuts, 0.0 if split.penalty is None else float(split.least_scatter(bracket.count))
 
 
 def polished(line: Line, boundaries: Floats, limit: Limit) -> Floats:

@@ -6,43 +6,43 @@ from cpfl_opt.errors import InputError
 from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.continuum import descent, line, plane, radial
+from cpfl_opt.optimum.continuum.bracket import Bracket
 from cpfl_opt.optimum.continuum.information import least_distortions
-from cpfl_opt.optimum.continuum.standing import Standing
 
 _MOST_PRICINGS = 16
 _MOST_COUNTS = 10**7
 """The finer bounds hold one number for each count that an optimum may have."""
 
 
-def optimise(standing: Standing, limit: Limit) -> None:
+def optimise(bracket: Bracket, limit: Limit) -> None:
     """Returns once the gap is met or the method has no more to give. Raises `Stopped` at the limit."""
-    game = standing.game
+    game = bracket.game
     if game.dimension == 1:
-        line.optimise(standing, limit)
+        line.optimise(bracket, limit)
         return
-    _prove_by_information(standing)
-    descent.search(standing, limit)
-    if standing.regions is not None and not standing.settled and standing.counts.stop <= _MOST_COUNTS:
-        (plane.raise_floor if game.integrable else _prove_by_radius)(standing, standing.regions, limit)
+    _prove_by_information(bracket)
+    descent.search(bracket, limit)
+    if bracket.regions is not None and not bracket.settled and bracket.counts.stop <= _MOST_COUNTS:
+        (plane.raise_floor if game.integrable else _prove_by_radius)(bracket, bracket.regions, limit)
 
 
-def _prove_by_radius(standing: Standing, regions: Regions, limit: Limit) -> None:
+def _prove_by_radius(bracket: Bracket, regions: Regions, limit: Limit) -> None:
     """Each round chooses prices for the count whose bound is weakest."""
-    game, counts = standing.game, np.array(standing.counts, dtype=np.float64)
+    game, counts = bracket.game, np.array(bracket.counts, dtype=np.float64)
     distortions, near, tried = least_distortions(game, counts), len(regions), set[int]()
-    while near not in tried and len(tried) * len(game.components) < _MOST_PRICINGS and not standing.settled:
+    while near not in tried and len(tried) * len(game.components) < _MOST_PRICINGS and not bracket.settled:
         tried.add(near)
         apart = [radial.least_distortions(component, near, counts, limit) for component in game.components]
         distortions = np.maximum(distortions, game.shares @ np.maximum(apart, 0))
-        costs = standing.charge * counts + distortions
-        standing.prove(float(costs.min()))
+        costs = bracket.charge * counts + distortions
+        bracket.prove(float(costs.min()))
         near = int(counts[costs.argmin()])
 
 
-def _prove_by_information(standing: Standing) -> None:
-    game = standing.game
-    if standing.count is not None:
-        standing.prove(float(least_distortions(game, np.array([float(standing.count)]))[0]))
+def _prove_by_information(bracket: Bracket) -> None:
+    game = bracket.game
+    if bracket.count is not None:
+        bracket.prove(float(least_distortions(game, np.array([float(bracket.count)]))[0]))
         return
     counts = np.arange(1.0, 10 * game.most_coalitions)
     costs = game.charge * counts + least_distortions(game, counts)
@@ -55,4 +55,4 @@ def _prove_by_information(standing: Standing) -> None:
         np.log(max(1, costs.min() / game.charge / counts[-1])) / np.log(1.01) + 1
     )
     beyond = game.charge * steps + least_distortions(game, 1.01 * steps)
-    standing.prove(float(min(costs.min(), beyond.min())))
+    bracket.prove(float(min(costs.min(), beyond.min())))

@@ -13,9 +13,9 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats
 from cpfl_opt.numerics.clustering import nearest
 from cpfl_opt.optimum.continuum import corners
+from cpfl_opt.optimum.continuum.bracket import ROUNDING, Bracket
 from cpfl_opt.optimum.continuum.discs import Tiles, covers, gains
 from cpfl_opt.optimum.continuum.information import least_distortions
-from cpfl_opt.optimum.continuum.standing import ROUNDING, Standing
 
 _TEMPERATURES = (0.03, 0.015, 0.008, 0.004, 0.002, 0.001, 0.0006)
 """Of the soft maximum, as shares of G."""
@@ -25,25 +25,25 @@ _MOST_BOXES = 100_000
 _MOST_CORNERS = 40_000
 
 
-def raise_floor(standing: Standing, regions: Regions, limit: Limit) -> None:
+def raise_floor(bracket: Bracket, regions: Regions, limit: Limit) -> None:
     """Prove what a coarse grid can, and then a fine one, until the gap is met."""
-    counts = np.array(standing.counts, dtype=np.float64)
-    distortions = least_distortions(standing.game, counts)
+    counts = np.array(bracket.counts, dtype=np.float64)
+    distortions = least_distortions(bracket.game, counts)
     pricing = None
     for each, temperatures in ((200, _TEMPERATURES[:4]), (1000, _TEMPERATURES[2:])):
         pricing = _Pricing(regions, min(each * (len(regions) + 4), _MOST_CORNERS), pricing, limit)
         for temperature in temperatures:
-            limit.report(f"{len(pricing.weights):,} corners, gap {standing.gap:.2%}")
+            limit.report(f"{len(pricing.weights):,} corners, gap {bracket.gap:.2%}")
             pricing.improve(temperature)
             gain = pricing.greatest_gain()
             distortions = np.maximum(distortions, pricing.distortions(counts, gain))
-            if standing.count is None:
+            if bracket.count is None:
                 # With G = S the bound is the same for every count.
-                ratio = pricing.unit * gain / standing.charge
+                ratio = pricing.unit * gain / bracket.charge
                 pricing.rescale(gain, gain / ratio)
                 distortions = np.maximum(distortions, pricing.distortions(counts, pricing.greatest_gain()))
-            standing.prove(float((standing.charge * counts + distortions).min()))
-            if standing.settled:
+            bracket.prove(float((bracket.charge * counts + distortions).min()))
+            if bracket.settled:
                 return
 
 

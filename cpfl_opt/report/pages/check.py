@@ -2,13 +2,13 @@
 
 from cpfl_opt.api.checking import Verdicts
 from cpfl_opt.api.continuum_checking import DensityVerdicts
+from cpfl_opt.plots.words import counted, measure_of
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import paragraph, section
 from cpfl_opt.report.pages.closing import Certificate, exact_verification, game_section, repetition
 from cpfl_opt.report.pages.partitions import partition_sections
 from cpfl_opt.report.pages.solve import NO_CERTIFICATE
 from cpfl_opt.report.pages.witnesses import verdict_table, witnesses_shown
-from cpfl_opt.report.words import counted, measure_of
 
 _WITNESSES = "A witness is a change that refutes a concept. Anybody can work out its figures from the game."
 

@@ -7,9 +7,9 @@ from typing import Any
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.density.game import Density
 from cpfl_opt.numerics.decimals import plain
+from cpfl_opt.plots.words import counted
 from cpfl_opt.report.markup import Html, commands, joined, note, paragraph, section, table, tag
 from cpfl_opt.report.pages.partitions import spelt
-from cpfl_opt.report.words import counted
 
 Certificate = dict[str, Any] | None
 MOST_ATTACHED_BYTES = 2_000_000

@@ -1,6 +1,9 @@
 """The report of `compare`."""
 
 from cpfl_opt.api.algorithms import BASELINES
+from cpfl_opt.api.comparison import Comparison, Row
+from cpfl_opt.plots.values import plot_comparison
+from cpfl_opt.plots.words import counted, measure_of, percent
 from cpfl_opt.report import markup
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, paragraph, section, table, tag
@@ -8,10 +11,7 @@ from cpfl_opt.report.pages.closing import Certificate, game_section, repetition
 from cpfl_opt.report.pages.partitions import drawn, partition_sections
 from cpfl_opt.report.pages.solve import NO_CERTIFICATE, status_of
 from cpfl_opt.report.pages.witnesses import verdict_word, witnesses_shown
-from cpfl_opt.report.plots.values import plot_comparison
-from cpfl_opt.report.words import counted, measure_of, percent
 from cpfl_opt.stability.concepts import MEANINGS
-from cpfl_opt.studies.comparison import Comparison, Row
 
 _MOST_DRAWN = 4
 _GAPS = "A gap is the difference of two values over the larger one, without what all partitions share."

@@ -10,13 +10,13 @@ from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
+from cpfl_opt.plots.bars import MOST_BARS, BarPicture
+from cpfl_opt.plots.canvas import PALETTE, figure_of
+from cpfl_opt.plots.coalitions import MOST_GAIN_BARS, Arrangement, draw_gains
+from cpfl_opt.plots.density import DensityPicture, draw_errors
+from cpfl_opt.plots.words import counted, measure_of, outcome_of
 from cpfl_opt.report import markup
 from cpfl_opt.report.markup import Html, joined, note, paragraph, section, table, tag
-from cpfl_opt.report.plots.bars import MOST_BARS, BarPicture
-from cpfl_opt.report.plots.canvas import PALETTE, figure_of
-from cpfl_opt.report.plots.coalitions import MOST_GAIN_BARS, Arrangement, draw_gains
-from cpfl_opt.report.plots.density import DensityPicture, draw_errors
-from cpfl_opt.report.words import counted, measure_of, outcome_of
 
 MOST_AGENTS = 300
 """Up to so many are all named. Above, tables show the extremes."""

@@ -2,6 +2,8 @@
 
 from cpfl_opt.api.pricing import Price
 from cpfl_opt.games.partition import Partition
+from cpfl_opt.plots.values import plot_price
+from cpfl_opt.plots.words import counted, measure_of, percent
 from cpfl_opt.report import markup
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, note, paragraph, section, table
@@ -9,8 +11,6 @@ from cpfl_opt.report.pages.closing import Certificate, exact_verification, game_
 from cpfl_opt.report.pages.partitions import coalitions_shown, partition_sections, spelt
 from cpfl_opt.report.pages.solve import MOST_LISTED, options_of, status_of
 from cpfl_opt.report.pages.witnesses import demanded, instability_sections
-from cpfl_opt.report.plots.values import plot_price
-from cpfl_opt.report.words import counted, measure_of, percent
 
 _PRICES = (
     "The price of stability compares the best stable partition with the optimum, and the price of "

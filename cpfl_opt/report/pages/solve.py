@@ -6,12 +6,12 @@ from cpfl_opt.api.continuum import DensitySolution
 from cpfl_opt.api.solution import Solution
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.optimum.methods import default_gap
+from cpfl_opt.plots.words import counted, measure_of, percent
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, note, paragraph, section, table
 from cpfl_opt.report.pages.closing import Certificate, exact_verification, game_section, repetition
 from cpfl_opt.report.pages.partitions import partition_sections, spelt
 from cpfl_opt.report.pages.witnesses import demanded, instability_sections
-from cpfl_opt.report.words import counted, measure_of, percent
 
 MOST_LISTED = 30
 NO_CERTIFICATE = (
@@ -66,9 +66,9 @@ def solution_page(solution: Solution, certificate: Certificate) -> Page:
 
 
 def density_page(solution: DensitySolution, certificate: Certificate) -> Page:
-    demand = solution.standing.count
+    demand = solution.bracket.count
     count = "" if demand is None else f" into exactly {counted(demand, 'coalition')}"
-    command = f"solve INSTANCE --gap {solution.standing.wanted_gap:g}" + f" --coalitions {demand}" * (
+    command = f"solve INSTANCE --gap {solution.bracket.wanted_gap:g}" + f" --coalitions {demand}" * (
         demand is not None
     )
     return Page(

@@ -4,13 +4,13 @@ from collections import Counter
 from itertools import islice
 
 from cpfl_opt.api.display import Rows
+from cpfl_opt.plots.words import counted
 from cpfl_opt.report import markup
 from cpfl_opt.report.layout import Page, Status
 from cpfl_opt.report.markup import Html, note, paragraph, section, table
 from cpfl_opt.report.pages.closing import Certificate, repetition
-from cpfl_opt.report.plots.sweep import charts_of
-from cpfl_opt.report.words import counted
-from cpfl_opt.studies.sweep import Sweep
+from cpfl_opt.studies.sweep.charts import charts_of
+from cpfl_opt.studies.sweep.result import Sweep
 
 _MOST_CHARTS = 30
 _MOST_ROWS = 200

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
+from cpfl_opt.plots.words import outcome_of
 from cpfl_opt.report import markup
 from cpfl_opt.report.layout import toned
 from cpfl_opt.report.markup import Html, joined, note, paragraph, section, table, tag
 from cpfl_opt.report.pages.partitions import spelt
-from cpfl_opt.report.words import outcome_of
 from cpfl_opt.stability.concepts import MEANINGS
 from cpfl_opt.stability.graph import Instability
 from cpfl_opt.stability.witness import Witness

@@ -1,1 +1,0 @@
-"""Matplotlib figures. Matplotlib itself is imported when the first one is made."""

@@ -1,0 +1,99 @@
+"""Reading what a hunt is to find, and where."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any
+
+import numpy as np
+
+from cpfl_opt.api.algorithms import Algorithm
+from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.games.game import Game
+from cpfl_opt.heuristics.own import load_function
+from cpfl_opt.numerics.decimals import non_negative
+from cpfl_opt.stability.concepts import read_concepts
+from cpfl_opt.studies.families.recipe import Recipe
+from cpfl_opt.studies.families.settings import Settings, Span
+from cpfl_opt.studies.hunt.goals import GOALS
+from cpfl_opt.studies.hunt.space import Space
+
+DEFAULT_AGENTS = Span(2, 6, whole=True)
+
+
+def sizes_of(recipe: Recipe) -> range:
+    given = recipe.given.get("agents", DEFAULT_AGENTS)
+    low, high = (given.low, given.high) if isinstance(given, Span) else (given, given)
+    if not 2 <= high <= 1000:
+        raise InputError("a hunt needs 2 to 1,000 agents")
+    return range(max(2, int(low)), int(high) + 1)
+
+
+def read_question(
+    goal: str, concept: Any, algorithm: Any, worst: bool
+) -> tuple[tuple[str, ...], Algorithm | None]:
+    if (algorithm is None) == (goal in ("unstable", "gap")):
+        hint = "needs an algorithm, such as biscan, optimum or your own; or choose another goal"
+        raise InputError(f"the goal {goal!r} {hint if algorithm is None else 'takes no algorithm'}")
+    if goal == "gap" and (concept is not None or algorithm == "optimum"):
+        raise InputError("the goal 'gap' takes no concept, and an algorithm other than the optimum")
+    if worst and goal != "price":
+        raise InputError("`worst` asks for the price of anarchy, so it needs the goal 'price'")
+    usual = "individual" if goal == "unstable" else "core"
+    concepts = () if goal == "gap" else read_concepts(usual if concept is None else concept)
+    return concepts, None if algorithm in (None, "optimum") else Algorithm.of(algorithm)
+
+
+def read_bar(goal: str, at_least: Any) -> float:
+    if at_least is None:
+        return 0.0
+    if not GOALS[goal].graded:
+        raise InputError("`at_least` applies to the goals 'gap' and 'price'")
+    least = int(goal == "price")
+    if (bar := float(non_negative(at_least, "at_least")) - least) <= 0:
+        raise InputError(f"at_least must exceed {least}, which every {goal} reaches")
+    return bar
+
+
+def read_recipes(family: str | None, settings: Settings, one: Algorithm | None) -> list[Recipe]:
+    """Without a family: the usual ones that take the settings and suit the algorithm."""
+    usual = ["line", "skewed", "cloud", "consortium"]
+    if one is not None and one.name == "merge-split":
+        usual.reverse()
+    recipes, causes = [], []
+    for name in usual if family is None else [family]:
+        try:
+            recipes.append(_suitable(Recipe.of(name, settings), one))
+        except InputError as cause:
+            causes.append(cause)
+    if not recipes:
+        raise causes[0]
+    hedonic = [recipe for recipe in recipes if recipe.family.name != "consortium"]
+    return recipes[:1] if one is not None else hedonic or recipes
+
+
+def _suitable(recipe: Recipe, one: Algorithm | None) -> Recipe:
+    rng = np.random.default_rng(0)
+    space = Space(recipe, recipe.settle(rng) | {"agents": sizes_of(recipe)[-1]})
+    if all(domain.per == "game" for domain in space.domains.values()):
+        raise InputError(f"a hunt has no agents to vary in {quoted(recipe)}")
+    if one is not None and all(causes := [one.obstacle(recipe.game(0, index)) for index in range(8)]):
+        raise InputError(f"{one.name} does not apply to the family {recipe.family.name}: {causes[0]}")
+    return recipe
+
+
+def read_assumption(assume: str | Callable[[Any], Any] | None) -> Callable[[Game], bool] | None:
+    if assume is None:
+        return None
+    if not callable(assume) and ":" not in str(assume):
+        raise InputError(f"an assumption is a function or FILE.py:FUNCTION, not {quoted(assume)}")
+    function = assume if callable(assume) else load_function(assume)
+
+    def holds(game: Game) -> bool:
+        try:
+            with redirect_stdout(sys.stderr):
+                return bool(function(game))
+        except (Exception, SystemExit) as error:
+            raise InputError(f"the assumption raised {type(error).__name__}: {error}") from error
+
+    return holds
