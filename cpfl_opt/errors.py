@@ -1,4 +1,4 @@
-"""The errors that callers may catch."""
+"""The errors that callers may catch, and users' text in their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,8 +14,19 @@ class Stopped(Exception):
 
 def quoted(text: object) -> str:
     """Users' text as a message may show it: short, and with control characters escaped."""
-    shown = str(text)
-    return repr(shown if len(shown) <= 60 else shown[:57] + "...")
+    try:
+        return repr(shortened(str(text), 60))
+    except (ValueError, RecursionError):  # Python spells out neither a huge integer nor a deep list
+        return f"an enormous {type(text).__name__}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that a terminal obeys none."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def unknown(what: str, given: object, known: Iterable[str]) -> InputError:

@@ -12,6 +12,21 @@ from cpfl_opt.errors import InputError, Stopped, quoted
 
 Progress = Callable[[str], None]
 
+_FOR_EVER = 1e9
+"""Seconds. Timers and locks overflow on much more."""
+
+
+def interrupt_once(number: int, frame: object) -> None:
+    """A handler that makes SIGTERM act as a first Ctrl-C. `timeout` sends it twice, which counts once."""
+    signal.signal(number, lambda *details: None)
+    raise KeyboardInterrupt
+
+
+_RAISING_HANDLERS: dict[int, Any] = {
+    signal.SIGINT: signal.default_int_handler,
+    signal.SIGTERM: interrupt_once,
+}
+
 
 class Limit:
     """When to stop. Inside `with`, the first Ctrl-C asks searches to stop and the second raises."""
@@ -21,10 +36,10 @@ class Limit:
     ) -> None:
         if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
             raise InputError(f"the time limit must be 0 or more seconds, not {quoted(seconds)}")
-        self._deadline = math.inf if seconds is None else time.monotonic() + seconds
+        self._deadline = math.inf if seconds is None or seconds > _FOR_EVER else time.monotonic() + seconds
         self._progress = progress
         self._interrupt: threading.Event = threading.Event()
-        self._previous_handler: Any = None
+        self._signals: list[int] = []
         if parent is not None:
             self._deadline = min(self._deadline, parent._deadline)
             self._progress = progress or parent._progress
@@ -63,18 +78,20 @@ class Limit:
             self._progress(message)
 
     def __enter__(self) -> Self:
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            self._previous_handler = signal.signal(signal.SIGINT, self._on_interrupt)
+        if threading.current_thread() is threading.main_thread():
+            for number, usual in _RAISING_HANDLERS.items():
+                if signal.getsignal(number) is usual:
+                    self._signals.append(number)
+                    signal.signal(number, self._on_interrupt)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._previous_handler is not None:
-            signal.signal(signal.SIGINT, self._previous_handler)
-            self._previous_handler = None
+        while self._signals:
+            number = self._signals.pop()
+            signal.signal(number, _RAISING_HANDLERS[number])
 
-    def _on_interrupt(self, *details: object) -> None:
-        if self.interrupted:
+    def _on_interrupt(self, number: int, frame: object) -> None:
+        if self.interrupted and number == signal.SIGINT:
             raise KeyboardInterrupt
         self._interrupt.set()
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from cpfl_opt.errors import printable
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 
@@ -49,11 +50,6 @@ def partition_text(partition: Partition) -> str:
     if len(partition.names) > _MOST_NAMES:
         return f"{len(partition):,} coalitions"
     return " | ".join(", ".join(coalition) for coalition in partition)
-
-
-def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that a terminal obeys none."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _lines(text: str) -> str:

@@ -3,6 +3,9 @@
 import os
 import sys
 import time
+from contextlib import suppress
+
+from cpfl_opt.errors import printable, shortened
 
 ANSWERED = 0
 PROVEN_NO = 1
@@ -12,20 +15,14 @@ INTERNAL_ERROR = 70
 
 _ERASE_LINE = "\r\x1b[K"
 _REDRAW_SECONDS = 0.1
+_LONGEST_NOTE = 2000
 
 
 def note(message: str) -> None:
-    """One line on standard error."""
-    from cpfl_opt.api.display import printable
-
-    erase_progress()
-    print(f"cpfl-opt: {printable(message)}", file=sys.stderr, flush=True)
-
-
-def discard_output() -> None:
-    """Send standard output nowhere, once its reader has gone."""
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+    """One line on standard error. If that fails, the exit code still tells."""
+    with suppress(OSError):
+        erase_progress()
+        print(f"cpfl-opt: {printable(shortened(message, _LONGEST_NOTE))}", file=sys.stderr, flush=True)
 
 
 def erase_progress() -> None:
@@ -41,8 +38,6 @@ class ProgressLine:
         self._drawn = -_REDRAW_SECONDS
 
     def __call__(self, message: str) -> None:
-        from cpfl_opt.api.display import printable
-
         elapsed = time.monotonic() - self._started
         if elapsed - self._drawn >= _REDRAW_SECONDS:
             self._drawn = elapsed

@@ -1,10 +1,8 @@
 """Output with one JSON object a line."""
 
 import json
-import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable
-from contextlib import nullcontext
 from typing import Any
 
 from cpfl_opt.files import writing
@@ -16,6 +14,6 @@ def add_output(parser: ArgumentParser) -> None:
 
 
 def write_lines(documents: Iterable[Any], path: str | None) -> None:
-    with nullcontext(sys.stdout) if path is None else writing.open_text(path) as stream:
+    with writing.open_text("-" if path is None else path) as stream:
         for document in documents:
             stream.write(json.dumps(document, allow_nan=False) + "\n")

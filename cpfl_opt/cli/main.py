@@ -1,22 +1,24 @@
 """The entry point: finds the command, and turns whatever ends it into an exit code."""
 
 import argparse
+import ast
 import io
 import os
-import pkgutil
 import re
+import signal
 import sys
 import threading
 import traceback
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
-from types import ModuleType
+from contextlib import suppress
+from importlib import import_module, resources
 from typing import Any, NoReturn
 
 from cpfl_opt import __version__
 from cpfl_opt.cli import commands, console
 from cpfl_opt.errors import InputError, unknown
+from cpfl_opt.limits import interrupt_once
 
 _EXIT_CODES = "exit codes: 0 answered, 1 proven no, 2 bad input or usage, 3 undecided at a limit or Ctrl-C"
 
@@ -36,15 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *details, **more: console.note(f"warning: {message}")
-            code = _dispatch(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
-        return code
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except InputError as error:
         console.note(f"error: {error}")
         return console.BAD_INPUT
-    except BrokenPipeError:
-        console.discard_output()
-        return console.ANSWERED
     except OSError as error:
         console.note(f"error: {error.filename or 'input or output failed'}: {error.strerror or error}")
         return console.BAD_INPUT
@@ -52,34 +49,42 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.note("out of memory" if isinstance(error, MemoryError) else "interrupted")
         return console.UNDECIDED
     except Exception:  # Python would exit with 1, which means "proven no"
-        traceback.print_exc()
+        with suppress(OSError):
+            traceback.print_exc()
         return console.INTERNAL_ERROR
 
 
 def run() -> NoReturn:
     """The console script."""
+    signal.signal(signal.SIGTERM, interrupt_once)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     code = main()
-    try:
-        sys.stdout.flush()
-    except OSError:
-        console.discard_output()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again on its way out, and change the exit code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     if any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()):
         os._exit(code)  # Python would wait for a compilation that a limit abandoned
     sys.exit(code)
 
 
 def _dispatch(words: list[str]) -> int:
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__) if module.name[0] != "_"]
+    names = commands.NAMES
     if not words:
         raise InputError(f"give a command: {', '.join(names)} (see cpfl-opt --help)")
     if words[0] in ("-h", "--help", "--version"):
-        print(f"cpfl-opt {__version__}" if words[0] == "--version" else _overview(names))
+        print(f"cpfl-opt {__version__}" if words[0] == "--version" else _overview())
         return console.ANSWERED
     if words[0] not in names:
         raise unknown("command", words[0], names)
-    command = _command(words[0])
+    command = import_module(f"{commands.__name__}.{words[0]}")
     parser = _Parser(
         f"cpfl-opt {words[0]}", description=command.__doc__, epilog=_EXIT_CODES, allow_abbrev=False
     )
@@ -96,18 +101,19 @@ def _dispatch(words: list[str]) -> int:
     return int(command.execute(arguments))
 
 
-def _command(name: str) -> ModuleType:
-    return import_module(f"{commands.__name__}.{name}")
+def _summary(name: str) -> str:
+    """A command's docstring, read without importing the solvers behind it."""
+    source = resources.files(commands).joinpath(f"{name}.py").read_text("utf-8")
+    return (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
 
 
-def _overview(names: list[str]) -> str:
-    summaries = [(_command(name).__doc__ or "").partition("\n")[0] for name in names]
+def _overview() -> str:
     lines = [
         "usage: cpfl-opt COMMAND ...",
         "",
         "Exact solver and verifier for coalition formation in federated learning.",
         "",
-        *(f"  {name:<10}{summary}" for name, summary in zip(names, summaries, strict=True)),
+        *(f"  {name:<10}{_summary(name)}" for name in commands.NAMES),
         "",
         "cpfl-opt COMMAND --help lists a command's options.",
         _EXIT_CODES,

@@ -3,20 +3,23 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cpfl_opt.cli import console
+from cpfl_opt.cli.options import given
 from cpfl_opt.errors import InputError
 from cpfl_opt.files import writing
+from cpfl_opt.files.instances import save
 from cpfl_opt.files.partitions import write_partition
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Progress
 
-_OUTPUTS = ("certificate", "output", "report")
+Writer = Callable[[str], object]
 
 
 @contextmanager
@@ -28,17 +31,9 @@ def progress() -> Iterator[Progress | None]:
         console.erase_progress()
 
 
-def show(result: Any, arguments: Namespace) -> None:
-    """Print a result, or with --json its `to_dict()`. A closed pipe changes neither files nor exit code."""
-    try:
-        print(json.dumps(result.to_dict(), allow_nan=False) if arguments.json else result, flush=True)
-    except BrokenPipeError:
-        console.discard_output()
-
-
 def check_destinations(arguments: Namespace, *inputs: str | None) -> None:
     """Refuse an output that cannot be written, or would replace the instance, another input or output."""
-    outputs = [path for name in _OUTPUTS if (path := getattr(arguments, name, None)) is not None]
+    outputs = given(arguments, "certificate", "output", "report").values()
     sources = [path for path in (getattr(arguments, "instance", None), *inputs) if isinstance(path, str)]
     writing.check_destinations(outputs, sources)
     check_report(arguments)
@@ -52,41 +47,65 @@ def check_report(arguments: Namespace) -> None:
         prepare_report(path)
 
 
+def check_suffix(arguments: Namespace, *suffixes: str) -> None:
+    """Refuse an -o whose name promises another format. One without a suffix promises none."""
+    path = getattr(arguments, "output", None)
+    if path is not None and _suffix(path) not in ("", *suffixes):
+        raise InputError(f"{path}: -o writes {', '.join(suffixes)}")
+
+
 def prepare(arguments: Namespace, game: Any, *inputs: str | None) -> None:
-    """Refuse now, before a long search, what `deliver` could not write."""
+    """Refuse now, before a long search, what `deliver` could not write about this game."""
     check_destinations(arguments, *inputs)
-    finite = isinstance(game, Game)
-    if getattr(arguments, "certificate", None) is not None and not finite:
+    check_suffix(arguments, ".csv", ".tsv", ".txt", ".json")
+    if isinstance(game, Game):
+        return
+    if getattr(arguments, "certificate", None) is not None:
         raise InputError("a density's result is numerical, so it has no certificate")
-    if (path := getattr(arguments, "output", None)) is not None and not _is_json(path):
-        if Path(path).suffix.lower() not in (".csv", ".tsv", ".txt", ""):
-            raise InputError(f"{path}: -o writes .csv, .tsv or .json")
-        if not finite:
-            raise InputError(f"{path}: a density has no agents to list; -o FILE.json writes its result")
+    if (path := getattr(arguments, "output", None)) is not None and _suffix(path) != ".json":
+        raise InputError(f"{path}: a density has no agents to list; -o FILE.json writes its result")
 
 
-def deliver(result: Any, arguments: Namespace, game: Any, partition: Partition | None) -> None:
-    """Print the result, then write -o (the rows of `partition`), --certificate and --report."""
-    show(result, arguments)
-    if (path := getattr(arguments, "output", None)) is not None:
-        if _is_json(path):
-            writing.write_json(path, result.to_dict())
-        elif partition is None:
-            console.note(f"{path} was not written: there is no partition")
-        else:
-            write_partition(path, game, partition)
+def show(result: Any, arguments: Namespace) -> None:
+    """Print a result, or with --json its `to_dict()`. A closed pipe changes neither files nor exit code."""
+    with writing.standard_output() as stream:
+        print(json.dumps(result.to_dict(), allow_nan=False) if arguments.json else result, file=stream)
+
+
+def deliver(result: Any, arguments: Namespace, *, rows: Writer | None = None, instance: Any = None) -> None:
+    """Print the result and write -o, --certificate and --report. A failure of one costs none of the others.
+
+    -o gets `instance` if there is one, the result if it ends in .json, and otherwise `rows`.
+    """
     certificate = None
-    if (path := getattr(arguments, "certificate", None)) is not None:
+
+    def write_output(path: str) -> None:
+        if instance is not None:
+            save(instance, path)
+        elif rows is None or _suffix(path) == ".json":
+            writing.write_json(path, result.to_dict())
+        else:
+            rows(path)
+
+    def write_certificate(path: str) -> None:
+        nonlocal certificate
         writing.write_json(path, certificate := result.certificate())
-    report(result, arguments, certificate)
 
-
-def report(result: Any, arguments: Namespace, certificate: dict[str, Any] | None = None) -> None:
-    """Write --report, if it is given."""
-    if (path := getattr(arguments, "report", None)) is not None:
+    def write_report(path: str) -> None:
         from cpfl_opt.report.writing import write_report
 
         write_report(result, path, certificate=certificate)
+
+    writers = {"output": write_output, "certificate": write_certificate, "report": write_report}
+    paths = given(arguments, *writers)
+    _try_each([partial(show, result, arguments), *(partial(writers[name], paths[name]) for name in paths)])
+
+
+def agent_rows(game: Any, partition: Partition | None) -> Writer:
+    """The `rows` of a result that is one partition, if there is one."""
+    if partition is None:
+        return lambda path: console.note(f"{path} was not written: there is no partition")
+    return lambda path: write_partition(path, game, partition)
 
 
 def verdict_code(verdict: bool | None) -> int:
@@ -99,5 +118,16 @@ def solution_code(solution: Any) -> int:
     return verdict_code(None if solution.stopped else verdicts.get(solution.status))
 
 
-def _is_json(path: str) -> bool:
-    return Path(path).suffix.lower() == ".json"
+def _try_each(steps: list[Callable[[], object]]) -> None:
+    failures = []
+    for step in steps:
+        try:
+            step()
+        except InputError as error:
+            failures.append(str(error))
+    if failures:
+        raise InputError("; ".join(dict.fromkeys(failures)))
+
+
+def _suffix(path: str) -> str:
+    return Path(path).suffix.lower()

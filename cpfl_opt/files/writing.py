@@ -31,12 +31,13 @@ def check_destinations(outputs: Iterable[Location], inputs: Iterable[Location] =
 
 @contextmanager
 def replacing(path: Location) -> Iterator[Path]:
-    """A temporary path with the same name, whose file takes the place of `path` once the block succeeds."""
+    """A temporary path with the same name, whose text takes the place of `path` once the block succeeds."""
     with _reported(path):
         if _is_stream(path):
             with tempfile.TemporaryDirectory() as folder:
                 yield (draft := Path(folder, Path(path).name))
-                _pour(draft, path)
+                with draft.open(encoding="utf-8", newline="") as content, open_text(path) as stream:
+                    shutil.copyfileobj(content, stream)
             return
         target = _target(path)
         with _workshop(target) as folder:
@@ -50,9 +51,28 @@ def replacing(path: Location) -> Iterator[Path]:
 
 @contextmanager
 def open_text(path: Location, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """`open(path, "w")` through `replacing`, with line ends left as they are written."""
-    with replacing(path) as draft, draft.open("w", encoding=encoding, errors="replace", newline="") as stream:
-        yield stream
+    """`open(path, "w")` through `replacing`, with line ends as they are written. A pipe gets them at once."""
+    options: dict[str, Any] = {"encoding": encoding, "errors": "replace", "newline": ""}
+    if os.fspath(path) in _STANDARD_OUTPUT:
+        with standard_output() as stream:
+            yield stream
+    elif _is_stream(path):
+        with _reported(path), open(path, "a", **options) as stream:
+            yield stream
+    else:
+        with replacing(path) as draft, draft.open("w", **options) as stream:
+            yield stream
+
+
+@contextmanager
+def standard_output() -> Iterator[TextIO]:
+    """A reader that has seen enough, as `head` does, ends the block quietly."""
+    with _reported("standard output"):
+        try:
+            yield sys.stdout
+            sys.stdout.flush()
+        except BrokenPipeError:
+            return
 
 
 def write_text(path: Location, text: str) -> None:
@@ -68,8 +88,6 @@ def write_json(path: Location, document: Any) -> None:
 def _reported(path: Location) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
 
@@ -79,17 +97,6 @@ def _is_stream(path: Location) -> bool:
     if os.fspath(path) in (*_STANDARD_OUTPUT, "/dev/stderr"):
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-
-
-def _pour(draft: Path, path: Location) -> None:
-    with draft.open("rb") as content:
-        if os.fspath(path) in _STANDARD_OUTPUT:
-            sys.stdout.flush()
-            shutil.copyfileobj(content, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-        else:
-            with open(path, "ab") as stream:
-                shutil.copyfileobj(content, stream)
 
 
 def _target(path: Location) -> Path:

@@ -35,7 +35,7 @@ def execute(arguments: Namespace) -> int:
     )
     with output.progress() as progress:
         result = check(game, partition, concepts, time_limit=arguments.time_limit, progress=progress)
-    output.deliver(result, arguments, game, partition if finite else None)
+    output.deliver(result, arguments, rows=output.agent_rows(game, partition))
     if concepts is not None:
         return output.verdict_code(result.holds)
     cut_short = arguments.time_limit is not None and any(each.holds is None for each in result.values())

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from cpfl_opt.cli import console, data_options, options, output
-from cpfl_opt.files.instances import save
 from cpfl_opt.files.learning import fit
 
 
@@ -18,8 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     output.check_destinations(arguments, arguments.data)
+    output.check_suffix(arguments, ".json")
     fitted = fit(arguments.data, **options.given(arguments, *data_options.KEYWORDS, "count", "variance"))
-    if arguments.output is not None:
-        save(fitted, arguments.output)
-    output.show(fitted, arguments)
+    output.deliver(fitted, arguments, instance=fitted)
     return console.ANSWERED

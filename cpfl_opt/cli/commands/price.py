@@ -28,5 +28,5 @@ def execute(arguments: Namespace) -> int:
     keywords = options.given(arguments, "concept", "objective", "list", "gap", "time_limit")
     with output.progress() as progress:
         result = price(game, progress=progress, **keywords)
-    output.deliver(result, arguments, game, result.best.partition)
+    output.deliver(result, arguments, rows=output.agent_rows(game, result.best.partition))
     return output.verdict_code(None if result.stopped else result.best.status != "infeasible")

@@ -1,11 +1,9 @@
 """Divide value and cost: Shapley value, core, nucleolus, bills and side payments."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from cpfl_opt.api.sharing import PARTS, shares
 from cpfl_opt.cli import options, output
-from cpfl_opt.files import writing
 from cpfl_opt.files.partitions import write_named_rows
 from cpfl_opt.games.game import Game
 
@@ -28,12 +26,10 @@ def execute(arguments: Namespace) -> int:
         partition = options.partition_of(game, arguments.partition, arguments)
     with output.progress() as progress:
         result = shares(game, partition, progress=progress, **options.given(arguments, "only", "time_limit"))
-    output.show(result, arguments)
-    if arguments.output is not None and Path(arguments.output).suffix.lower() == ".json":
-        writing.write_json(arguments.output, result.to_dict())
-    elif arguments.output is not None:
+
+    def write_rows(path: str) -> None:
         header, *rows = result.rows()
-        write_named_rows(arguments.output, header, result.game.names, (row[1:] for row in rows))
-    if arguments.certificate is not None:
-        writing.write_json(arguments.certificate, result.certificate())
+        write_named_rows(path, header, result.game.names, (row[1:] for row in rows))
+
+    output.deliver(result, arguments, rows=write_rows)
     return output.verdict_code(None if result.stopped else True)

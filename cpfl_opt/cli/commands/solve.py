@@ -45,5 +45,5 @@ def execute(arguments: Namespace) -> int:
         keywords["start"] = read_json(arguments.start)
     with output.progress() as progress:
         solution = solve(game, progress=progress, **keywords)
-    output.deliver(solution, arguments, game, getattr(solution, "partition", None))
+    output.deliver(solution, arguments, rows=output.agent_rows(game, getattr(solution, "partition", None)))
     return output.solution_code(solution)

@@ -28,5 +28,5 @@ def execute(arguments: Namespace) -> int:
     keywords = options.given(arguments, "workers", "scheduler", "time_limit")
     with output.progress() as progress:
         result = sweep(arguments.plan, arguments.folder, plots=arguments.plots, progress=progress, **keywords)
-    output.deliver(result, arguments, also=(lambda: write_sweep_plots(result)) if plots else None)
+    output.deliver(result, arguments)
     return console.ANSWERED if result.complete else console.UNDECIDED

@@ -1,12 +1,9 @@
 """Train each coalition's model, and set its held-out error beside the predicted one."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from cpfl_opt.cli import data_options, options, output
-from cpfl_opt.errors import InputError
 from cpfl_opt.files.learning import MODELS, train, write_coalitions
-from cpfl_opt.files.writing import write_json
 
 _KEYWORDS = (
     *("model", "held_out", "splits", "with_pilot", "time_limit"),
@@ -38,15 +35,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> int:
     output.check_destinations(arguments, arguments.data, arguments.partition)
-    suffix = None if arguments.output is None else Path(arguments.output).suffix.lower()
-    if suffix not in (None, ".csv", ".tsv", ".json"):
-        raise InputError(f"{arguments.output}: -o writes .csv, .tsv or .json")
+    output.check_suffix(arguments, ".csv", ".tsv", ".json")
     keywords = options.given(arguments, *data_options.KEYWORDS, *_KEYWORDS)
     with output.progress() as progress:
         trial = train(arguments.data, arguments.partition, progress=progress, **keywords)
-    output.show(trial, arguments)
-    if suffix == ".json":
-        write_json(arguments.output, trial.to_dict())
-    elif suffix is not None:
-        write_coalitions(arguments.output, trial)
+    output.deliver(trial, arguments, rows=lambda path: write_coalitions(path, trial))
     return output.verdict_code(None if trial.stopped else True)
