@@ -1,13 +1,13 @@
 """Local search in a hedonic game, for cheap coalitions and for good partitions. It proves nothing.
 
-A coalition is held as its mass, and the weighted means of its blocks' features: see `pricing_kernels`.
+A coalition is held as its mass, and the weighted means of its blocks' features: see `search_stack`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cpfl_opt.games.hedonic.pricing_kernels import Blocks
+from cpfl_opt.games.hedonic.search_stack import Blocks
 from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 from cpfl_opt.numerics.kernels import Kernel, inner
 

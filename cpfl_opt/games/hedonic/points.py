@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cpfl_opt.games.capabilities import Located
-from cpfl_opt.games.hedonic.pricing_kernels import Blocks
+from cpfl_opt.games.hedonic.search_stack import Blocks, as_features
 from cpfl_opt.games.pricing import Coalitions, Prices, Rules, sizes_of
 from cpfl_opt.numerics.arrays import ROUNDOFF, Floats, slack
 
@@ -73,7 +73,7 @@ class Points:
         count_price = prices.counts.get(1, 0.0)
         return Blocks(
             masses,
-            np.column_stack([centroids * np.sqrt(1 - 2 * shrink), owns * (1 + error)]),
+            as_features(centroids * np.sqrt(1 - 2 * shrink), owns * (1 + error)),
             bases,
             self.noise + count_price - error * (self.noise + abs(count_price)),
             rules.conflicts.indptr.astype(np.int64),

@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from cpfl_opt.games.capabilities import Located
-from cpfl_opt.games.hedonic import pricing_kernels as kernels
+from cpfl_opt.games.hedonic.box_search import search_boxes
 from cpfl_opt.games.hedonic.descent_kernels import descend_coalitions
 from cpfl_opt.games.hedonic.local_search import LocalSearch, implied_prices
+from cpfl_opt.games.hedonic.pair_search import paired, search_pairs
 from cpfl_opt.games.hedonic.points import Points
-from cpfl_opt.games.hedonic.pricing_kernels import DEPTH, FOUND, STEPS, Blocks, Search
+from cpfl_opt.games.hedonic.search_stack import DEPTH, FOUND, STEPS, Blocks, Search, root
 from cpfl_opt.games.pricing import (
     Coalitions,
     Estimate,
@@ -149,49 +150,17 @@ def _run(
     blocks: Blocks, boxed: bool, threshold: float, listing: bool, limit: Limit
 ) -> Iterator[tuple[Search, int, Coalitions]]:
     """After each stretch of one search: its state, the steps taken, and the coalitions of blocks found."""
-    search, steps = _root(blocks, threshold, listing, boxed), 1 << 12
+    search, steps = root(blocks, threshold, listing, boxed), 1 << 12
     if not boxed:
-        blocks, pairs = _paired(blocks, limit)
+        blocks, pairs = paired(blocks, limit)
     while True:
         limit.check()
         search.counters[FOUND], search.counters[STEPS] = 0, steps
         if boxed:
-            kernels.search_boxes.sized(10 * steps, limit)(blocks, search)
+            search_boxes.sized(10 * steps, limit)(blocks, search)
         else:
-            kernels.search_pairs.sized(10 * steps, limit)(blocks, pairs, search)
+            search_pairs.sized(10 * steps, limit)(blocks, pairs, search)
         starts = search.starts[: search.counters[FOUND] + 1].copy()
         found = compressed(starts, search.members[: starts[-1]].copy(), len(blocks.weights))
         yield search, steps - int(search.counters[STEPS]), found
         steps = min(2 * steps, _STEPS_A_CALL // 4)
-
-
-def _root(blocks: Blocks, threshold: float, listing: bool, boxed: bool) -> Search:
-    count = len(blocks.weights)
-    depth, features = count + kernels.MOST_BOX_SPLITS + 2, blocks.features[:, : None if boxed else 0]
-    nodes, numbers = np.zeros((depth, 4), dtype=np.int64), np.zeros((depth, 2))
-    boxes = np.zeros((depth, 2, features.shape[1]))
-    nodes[0], numbers[0], boxes[0] = (
-        (0, count, -1, 0),
-        (threshold, 0),
-        (features.min(axis=0), features.max(axis=0)),
-    )
-    starts, members = np.zeros(1 << 12, dtype=np.int64), np.zeros(count + (1 << 17), dtype=np.int64)
-    counters, floor = np.array([1, 0, 0]), np.array([threshold])
-    return Search(np.arange(count), nodes, numbers, boxes, counters, floor, starts, members, listing)
-
-
-def _paired(blocks: Blocks, limit: Limit) -> tuple[Blocks, Floats]:
-    """What two blocks add to N times a reduced cost. Each datum is shaded for the sums that it enters."""
-    weights, points, error = blocks.weights, blocks.features[:, :-1], blocks.error
-    bases = blocks.bases - error * np.abs(blocks.bases)
-    pairs = np.empty((len(weights), len(weights)))
-    for at, point in enumerate(points):
-        limit.check()
-        distances = ((points - point) ** 2).sum(axis=1) * (1 - error)
-        pairs[at] = weights[at] * (weights * distances + bases) + weights * bases[at]
-    pairs = np.minimum(pairs, pairs.T)
-    np.fill_diagonal(pairs, 0)
-    features = np.column_stack([points, blocks.features[:, -1] * (1 + error)])
-    return blocks._replace(
-        features=features, bases=bases, constant=blocks.constant - error * abs(blocks.constant)
-    ), pairs
