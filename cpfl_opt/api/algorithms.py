@@ -8,7 +8,9 @@ from typing import Any, Protocol, Self
 
 from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.heuristics.baselines import Baseline
+from cpfl_opt.heuristics.functions import OwnFunction, load_function
 from cpfl_opt.heuristics.outcome import Options, Outcome
+from cpfl_opt.heuristics.programs import OwnProgram
 from cpfl_opt.limits import Limit
 
 BUILT_IN = {
@@ -51,8 +53,6 @@ class Algorithm:
             if given.endswith(".py"):
                 raise InputError(f"name the function too: {quoted(given + ':FUNCTION')}")
             return _built_in(choice("algorithm", given, BUILT_IN))
-        from cpfl_opt.heuristics.own import OwnFunction, OwnProgram, load_function
-
         if callable(given):
             return cls(getattr(given, "__name__", type(given).__name__), OwnFunction(given))
         if not isinstance(given, str):
@@ -66,14 +66,14 @@ class Algorithm:
         return self.heuristic.obstacle(game)
 
     def __enter__(self) -> Self:
-        if (program := getattr(self.heuristic, "program", None)) is not None:
-            program.keep = True
+        if isinstance(self.heuristic, OwnProgram):
+            self.heuristic.keep = True
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if (program := getattr(self.heuristic, "program", None)) is not None:
-            program.keep = False
-            program.close()
+        if isinstance(self.heuristic, OwnProgram):
+            self.heuristic.keep = False
+            self.heuristic.close()
 
 
 @cache

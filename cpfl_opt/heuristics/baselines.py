@@ -28,9 +28,7 @@ class Baseline:
     def run(self, game: Any, options: Options, limit: Limit) -> Outcome:
         if isinstance(game, Game):
             return Outcome(self._partition(game))
-        from cpfl_opt.games.density.regions import Regions
-
-        return Outcome(regions=Regions.read(game, {"centroids": np.zeros((1, game.dimension)).tolist()}))
+        return Outcome.read(game, {"centroids": np.zeros((1, game.dimension)).tolist()})
 
     def _partition(self, game: Game) -> Partition:
         cuts = np.arange(game.size + 1) if self.alone else np.array([0, game.size])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 
 
@@ -28,6 +29,18 @@ class Outcome:
     """What a reader should know of how it ended."""
     stopped: str | None = None
     """Which limit ended it early, if one did."""
+
+    @classmethod
+    def read(cls, game: Any, answer: Any) -> "Outcome":
+        """From a user's answer. Raises `Failed` if that is no partition."""
+        try:
+            if isinstance(game, Game):
+                return cls(game.partition(answer))
+            from cpfl_opt.games.density.regions import Regions
+
+            return cls(regions=Regions.read(game, answer))
+        except (ValueError, TypeError) as error:
+            raise Failed(f"it returned no partition: {error}") from None
 
 
 class Failed(Exception):

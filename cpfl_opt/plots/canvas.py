@@ -4,13 +4,13 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from cpfl_opt.errors import InputError, printable
+from cpfl_opt.errors import printable
+from cpfl_opt.extras import require
 from cpfl_opt.numerics.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -33,19 +33,10 @@ LETTER = 0.64
 _MOST_COLOURED_APART = 2000
 
 
-def require_matplotlib() -> None:
-    try:
-        import_module("matplotlib.figure")
-    except ImportError:
-        raise InputError(
-            'reports and plots need Matplotlib: in a clone of cpfl-opt, run pip install ".[plot]"'
-        ) from None
-
-
 @contextmanager
 def house_style() -> Iterator[None]:
     """For the figures that we save ourselves: the same whatever the user's settings, with text as text."""
-    require_matplotlib()
+    require("plot")
     import matplotlib.style
 
     settings = {
@@ -62,7 +53,7 @@ def house_style() -> Iterator[None]:
 
 
 def new_figure(height: float) -> Figure:
-    require_matplotlib()
+    require("plot")
     from matplotlib.figure import Figure
 
     return Figure(figsize=(WIDTH, height), layout="constrained")

@@ -11,9 +11,10 @@ from cpfl_opt.api.continuum_checking import DensityVerdicts
 from cpfl_opt.api.pricing import Price
 from cpfl_opt.api.solution import Solution
 from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.extras import require
 from cpfl_opt.files.sources import Location
 from cpfl_opt.files.writing import write_text
-from cpfl_opt.plots.canvas import house_style, require_matplotlib
+from cpfl_opt.plots.canvas import house_style
 from cpfl_opt.report.layout import Page, document
 from cpfl_opt.report.pages.check import verdict_page
 from cpfl_opt.report.pages.closing import Certificate
@@ -61,4 +62,4 @@ def prepare_report(path: Location) -> None:
     """Refuse another suffix than .html, or a missing Matplotlib. Call this before a long search."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report is a file whose name ends in .html")
-    require_matplotlib()
+    require("plot")

@@ -1,7 +1,10 @@
+import itertools
 import json
 import shlex
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ import cpfl_opt as cp
 from cpfl_opt.api.algorithms import Algorithm
 from cpfl_opt.cli.main import main
 from cpfl_opt.games.density.regions import Regions
+from cpfl_opt.heuristics import processes, programs
 
 GAME = cp.Hedonic([0, 2, 3, 6], sampling_variance=3)
 INSTANCES = Path(__file__).parents[2] / "instances"
@@ -89,18 +93,58 @@ def test_a_hang_costs_only_its_row(algorithm):
 
 
 @pytest.mark.parametrize(
-    ("code", "processes"),
+    ("code", "starts"),
     [
         ("for line in sys.stdin: print([0, 0, 1, 1], flush=True)", 1),
         ("input(); print([0, 0, 1, 1])", 3),
         ("sys.stdin.read(); print([0, 0, 1, 1])", 3),
     ],
 )
-def test_a_program_is_kept_where_it_can_be(code, processes, tmp_path):
+def test_a_program_is_kept_where_it_can_be(code, starts, tmp_path):
     log = tmp_path / "starts"
     with Algorithm.of(program(f"import sys\nopen({str(log)!r}, 'a').write('x')\n{code}")) as mine:
         assert [cp.run(mine, GAME).value for _ in range(3)] == [12.5] * 3
-    assert len(log.read_text()) == processes
+    assert len(log.read_text()) == starts
+
+
+def test_a_stray_line_never_answers_the_next_instance():
+    code = """import json, sys
+for line in sys.stdin:
+    size = json.loads(line)["sampling_variance"]
+    print("thinking\\n" * (size == 1) + str([at // size for at in range(4)]), flush=True)"""
+    with Algorithm.of(program(code)) as mine:
+        runs = [cp.run(mine, cp.Hedonic([0, 2, 3, 6], sampling_variance=size)) for size in (1, 2, 4)]
+    assert "no JSON" in runs[0].error
+    assert [len(one.partition) for one in runs[1:]] == [2, 1]
+
+
+def test_a_flood_fills_nothing(monkeypatch):
+    for module in (processes, programs):
+        monkeypatch.setattr(module, "LONGEST_LINE", 1 << 20)
+    assert "more than 1 MiB" in cp.run(program("while True: print(end='1' * 9999)"), GAME).error
+    assert cp.run(program("while True: print([0, 0, 1, 1])"), GAME).value == 12.5
+    assert cp.run(program("while True: print()"), GAME, time_limit=0.2).stopped
+    assert cp.run(
+        program("import os; os.write(2, b'-\\n' * 10**7); raise SystemExit('end')"), GAME
+    ).error.endswith(": end")
+    assert "no partition" in cp.run(lambda game, rng: itertools.count(), GAME).error
+
+
+def test_functions_in_other_threads_are_timed_out_too():
+    stdout, threads, released = sys.stdout, [], threading.Event()
+
+    def busy(game, rng):
+        threads.append(threading.current_thread())
+        while True:
+            pass
+
+    functions = [busy, lambda game, rng: released.wait(), raises, lambda game, rng: [0, 0, 1, 1]]
+    with ThreadPoolExecutor(4) as pool:
+        *hung, raised, fine = pool.map(lambda function: cp.run(function, GAME, time_limit=0.3), functions)
+    released.set()
+    threads[0].join(60)
+    assert all(one.stopped for one in hung) and not threads[0].is_alive()
+    assert "test_compare.py, line" in raised.error and fine.value == 12.5 and sys.stdout is stdout
 
 
 def test_the_seed_reaches_a_function():

@@ -1,11 +1,13 @@
 import csv
 import json
+import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from fractions import Fraction
 from functools import partial
@@ -15,6 +17,7 @@ import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.cli.main import main
+from cpfl_opt.limits import Limit
 from cpfl_opt.studies.sweep import cluster, isolation, open_sweep
 from cpfl_opt.studies.sweep.plan import read_plan
 
@@ -83,13 +86,61 @@ def test_another_plan_or_a_foreign_folder_is_refused(local, tmp_path):
         sweep(PLAN, tmp_path)
 
 
-def test_an_edited_algorithm_is_another_plan(tmp_path):
-    own = Path(shutil.copy(OWN, tmp_path))
-    plan = {"family": "line", "algorithms": f"{own}:dawdles"}
-    assert not sweep(plan, tmp_path / "out", time_limit=0).complete
-    own.write_text(own.read_text() + "# edited\n")
-    with pytest.raises(cp.InputError, match="contents of the files"):
-        sweep(plan, tmp_path / "out")
+@pytest.mark.parametrize(
+    ("algorithm", "edited"),
+    [
+        ("mine.py:f", "mine.py"),
+        ("mine.py:f", "deeper.py"),
+        ("exec:./program", "program"),
+        ("exec:program", "program"),
+        ("exec:python3 mine.py", "deeper.py"),
+        ("exec:sh program --settings=deeper.py", "deeper.py"),
+    ],
+)
+def test_an_edited_algorithm_is_another_plan(algorithm, edited, tmp_path, monkeypatch):
+    files = {
+        "mine.py": "import helper\nf = max",
+        "helper.py": "import deeper",
+        "deeper.py": "",
+        "program": "",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "program").chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{Path(sys.executable).parent}", prepend=":")
+    monkeypatch.chdir(tmp_path)
+    plan = {"family": "line", "algorithms": algorithm}
+    for _ in range(2):
+        assert not sweep(plan, "out", time_limit=0).complete
+    (tmp_path / edited).write_text(files[edited] + "\n# edited")
+    with pytest.raises(cp.InputError, match="has changed since the sweep began"):
+        sweep(plan, "out")
+
+
+def test_a_stopped_sweep_leaves_no_program_behind(tmp_path):
+    card, limit = tmp_path / "pid", Limit()
+    plan = {"family": "line", "algorithms": f"exec:sh -c 'echo $$ >{card}; exec sleep 100'"}
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(sweep, plan, tmp_path / "out", time_limit=limit)
+        wait_until(lambda: card.exists() and card.read_text().endswith("\n"))
+        limit._interrupt.set()
+    assert running.result().stopped == "interrupted"
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(card.read_text()), 0)
+
+
+def test_a_plan_of_a_billion_rows_starts_and_stops(tmp_path):
+    plan = {"family": "line", "seeds": 10**9, "algorithms": "alone", "optimum": False}
+    limit = Limit()
+    result = sweep(plan, tmp_path, workers=1, time_limit=limit, progress=lambda _: limit._interrupt.set())
+    assert 0 < result.done == len(table(tmp_path)) < result.plan.size
+    with pytest.raises(cp.InputError, match="may be a count"):
+        read_plan(plan | {"seeds": range(10**30)})
+
+
+def test_python_draws_the_plots_too(local):
+    cp.sweep(PLAN, local.folder)
+    assert {plot.stem for plot in (local.folder / "plots").iterdir()} == set(cp.plot_sweep(local)) != set()
 
 
 def test_the_folders_of_release_0_1_open_and_resume_whole(tmp_path):

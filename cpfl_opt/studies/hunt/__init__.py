@@ -59,7 +59,7 @@ def hunt(
         one or nullcontext(),
     ):
         searching = limit.within(_SHARE_FOR_SEARCH * limit.remaining)
-        aim = GOALS[name](concepts, one, read_assumption(assume), read_seed(seed), searching, worst)
+        aim = GOALS[name](concepts, one, read_assumption(assume, limit), read_seed(seed), searching, worst)
         aim.bar = read_bar(name, at_least)
         aim.description = ", ".join(filter(None, [f"hunt for {name}", label, *concepts, f"seed {seed}"]))
         rounds = _ROUNDS_FOR_LARGEST if aim.graded and not aim.bar and time_limit is None else None

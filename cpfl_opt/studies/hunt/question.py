@@ -1,8 +1,6 @@
 """Reading what a hunt is to find, and where."""
 
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,9 @@ import numpy as np
 from cpfl_opt.api.algorithms import Algorithm
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game
-from cpfl_opt.heuristics.own import load_function
+from cpfl_opt.heuristics.functions import call, load_function
+from cpfl_opt.heuristics.outcome import Failed
+from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.decimals import non_negative
 from cpfl_opt.stability.concepts import read_concepts
 from cpfl_opt.studies.families.recipe import Recipe
@@ -82,7 +82,7 @@ def _suitable(recipe: Recipe, one: Algorithm | None) -> Recipe:
     return recipe
 
 
-def read_assumption(assume: str | Callable[[Any], Any] | None) -> Callable[[Game], bool] | None:
+def read_assumption(assume: str | Callable[[Any], Any] | None, limit: Limit) -> Callable[[Game], bool] | None:
     if assume is None:
         return None
     if not callable(assume) and ":" not in str(assume):
@@ -91,9 +91,8 @@ def read_assumption(assume: str | Callable[[Any], Any] | None) -> Callable[[Game
 
     def holds(game: Game) -> bool:
         try:
-            with redirect_stdout(sys.stderr):
-                return bool(function(game))
-        except (Exception, SystemExit) as error:
-            raise InputError(f"the assumption raised {type(error).__name__}: {error}") from error
+            return bool(call(lambda: bool(function(game)), limit))
+        except Failed as failure:
+            raise InputError(f"the assumption{str(failure).removeprefix('it')}") from failure
 
     return holds

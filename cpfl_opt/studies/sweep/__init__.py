@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from cpfl_opt.errors import InputError, Stopped, quoted
+from cpfl_opt.extras import require
 from cpfl_opt.files.sources import Location, located
 from cpfl_opt.limits import Limit, Limited, Progress
 from cpfl_opt.numerics.threads import core_count
-from cpfl_opt.plots.canvas import require_matplotlib
 from cpfl_opt.studies.sweep.charts import write_sweep_plots
 from cpfl_opt.studies.sweep.cluster import run_on_cluster
 from cpfl_opt.studies.sweep.folder import Journal, journal_in, write_table
@@ -50,6 +50,8 @@ def sweep(
         raise InputError("give a number of local workers or a scheduler, not both")
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MOST_WORKERS):
         raise InputError(f"workers must be a whole number from 1 to {MOST_WORKERS:,}, not {quoted(workers)}")
+    if scheduler is not None:
+        require("dask")
     plots = plots and _can_plot()
     with Limit.of(time_limit, progress) as limit, journal_in(folder, create=True) as journal:
         with located(folder):
@@ -76,7 +78,7 @@ def sweep(
 
 def _can_plot() -> bool:
     try:
-        require_matplotlib()
+        require("plot")
     except InputError as error:
         warnings.warn(f"{error}; the same sweep then adds the plots", stacklevel=3)
         return False

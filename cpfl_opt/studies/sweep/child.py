@@ -9,7 +9,7 @@ import threading
 import time
 from typing import BinaryIO
 
-from cpfl_opt.studies.sweep.measuring import measure
+from cpfl_opt.studies.sweep.measuring import kept, measure
 
 
 def main() -> None:
@@ -32,6 +32,7 @@ def _listen(jobs: BinaryIO, waiting: "queue.SimpleQueue[bytes]") -> None:
     """The input ends when the parent does, however that happens. Then so does this, even within a row."""
     for line in jobs:
         waiting.put(line)
+    kept.close()
     os.killpg(os.getpid(), signal.SIGKILL)
 
 

@@ -31,10 +31,8 @@ def run_on_cluster(jobs: Iterator[Job], address: str, limit: Limit) -> Generator
 
 
 def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'cpfl-opt[dask]'") from None
+    from distributed import Client
+
     try:
         if not address.strip():
             raise ValueError("the address is empty")

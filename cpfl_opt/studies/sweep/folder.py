@@ -5,11 +5,11 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from cpfl_opt.errors import InputError
+from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.partitions import spreadsheet_text
 from cpfl_opt.files.writing import open_text
 from cpfl_opt.studies.sweep.plan import Plan
@@ -44,8 +44,10 @@ class Journal:
                 self._database.execute("CREATE TABLE plan (document TEXT NOT NULL)")
                 self._database.execute("CREATE TABLE rows (row INTEGER PRIMARY KEY, document TEXT NOT NULL)")
                 self._database.execute(f"PRAGMA user_version = {FORMAT}")
-            elif differences := _differences(held, plan):
-                raise InputError(f"it holds another plan, with other {' and '.join(differences)}")
+            else:
+                _require_same(held, plan)
+                # A file that was missing at the start, such as a program's log, is never an input.
+                plan = replace(plan, digests=held.digests)
             self._database.execute("DELETE FROM plan")
             self._database.execute("INSERT INTO plan VALUES (?)", [json.dumps(plan.to_dict())])
 
@@ -106,11 +108,15 @@ def _cell(entry: Any) -> Any:
     return spreadsheet_text(entry) if isinstance(entry, str) else entry
 
 
-def _differences(held: Plan, plan: Plan) -> list[str]:
+def _require_same(held: Plan, plan: Plan) -> None:
     """Compared as text, since the order of a grid's keys decides the order of its rows."""
-    names = {"methods": "algorithms", "digests": "contents of the files that it names"}
-    return [
-        names.get(one.name, one.name)
+    differences = [
+        "algorithms" if one.name == "methods" else one.name
         for one in fields(Plan)
         if one.compare and json.dumps(getattr(held, one.name)) != json.dumps(getattr(plan, one.name))
     ]
+    if differences:
+        raise InputError(f"it holds another plan, with other {' and '.join(differences)}")
+    for file, digest in held.digests.items():
+        if plan.digests.get(file) != digest:
+            raise InputError(f"it holds another plan: {quoted(file)} has changed since the sweep began")

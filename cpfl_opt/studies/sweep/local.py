@@ -48,9 +48,9 @@ def run_locally(jobs: Iterator[Job], workers: int, limit: Limit) -> Generator[li
         pool.shutdown(wait=False, cancel_futures=True)
         for child in children:
             child.cancel()
-        pool.shutdown()
         for child in children:
             child.close()
+        pool.shutdown()
 
 
 def _bundles(jobs: Iterator[Job], workers: int) -> Iterator[list[Job]]:

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from contextlib import ExitStack
 from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
@@ -18,6 +19,9 @@ from cpfl_opt.heuristics.outcome import Outcome
 from cpfl_opt.limits import Limit
 from cpfl_opt.studies.sweep.plan import Job, beside, recipe_of
 from cpfl_opt.studies.sweep.rows import PRICES, Row, row_for
+
+kept = ExitStack()
+"""Users' programs, which live from row to row."""
 
 
 def measure(job: Job) -> Row:
@@ -40,7 +44,7 @@ def _instance(base: str, family: str, settings: str, seed: int) -> tuple[Any, di
 
 @cache
 def _algorithm(name: str) -> Algorithm:
-    return Algorithm.of(name).__enter__()  # a user's program then lives as long as this process
+    return kept.enter_context(Algorithm.of(name))
 
 
 @cache

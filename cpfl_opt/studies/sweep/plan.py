@@ -1,7 +1,7 @@
 """A sweep's plan: reading it, and the rows that it calls for."""
 
-import hashlib
 import os
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import chdir
@@ -22,9 +22,11 @@ from cpfl_opt.numerics.decimals import non_negative
 from cpfl_opt.stability.concepts import read_concepts
 from cpfl_opt.studies.families.recipe import Recipe, setting_key
 from cpfl_opt.studies.families.settings import Span, number
+from cpfl_opt.studies.sweep.digests import digests_of, files_of_command
 
 FORMAT = 1
 MOST_POINTS = 100_000
+MOST_LISTED = 1_000_000
 MOST_ROWS = 10**9
 
 _KEYS = ("format", "title", "family", "seeds", "algorithms", "concepts", "prices", "optimum", "time_limit")
@@ -47,8 +49,8 @@ class Plan:
     prices: list[str]
     optimum: bool
     time_limit: float
-    digests: dict[str, str]
-    """Of the files that it names."""
+    digests: dict[str, str] = field(compare=False)
+    """Of the files that its rows depend on."""
     title: str = field(compare=False)
     base: str = field(compare=False)
     """The folder in which those files are."""
@@ -123,6 +125,12 @@ def _names_file(algorithm: str) -> bool:
     return ":" in algorithm and not algorithm.startswith("exec:")
 
 
+def _files_of(algorithm: str) -> list[str]:
+    if algorithm.startswith("exec:"):
+        return files_of_command(shlex.split(algorithm.removeprefix("exec:")))
+    return [algorithm.rpartition(":")[0]] * _names_file(algorithm)
+
+
 def _from_document(document: Mapping[str, Any], base: Path) -> Plan:
     record(document, _KEYS, ["family"])
     if document.get("format", FORMAT) != FORMAT:
@@ -135,8 +143,9 @@ def _from_document(document: Mapping[str, Any], base: Path) -> Plan:
     prices = [",".join(read_concepts(entry)) for entry in _listed(document.get("prices", concepts))]
     if not isinstance(optimum := document.get("optimum", True), bool):
         raise InputError(f"optimum must be true or false, not {quoted(optimum)}")
-    files = [m["name"].rpartition(":")[0] for m in methods if _names_file(m["name"])]
-    files += [graph for family in families for graph in family["grid"].get("graph", ())]
+    with chdir(base):
+        files = [file for method in methods for file in _files_of(method["name"])]
+        digests = digests_of(files + [graph for one in families for graph in one["grid"].get("graph", ())])
     plan = Plan(
         _disjoint(families),
         _seeds(document.get("seeds", 1)),
@@ -145,7 +154,7 @@ def _from_document(document: Mapping[str, Any], base: Path) -> Plan:
         _distinct("prices", prices),
         optimum,
         float(non_negative(document.get("time_limit", 60), "time_limit", 1e6)),
-        {file: hashlib.sha256(Path(base, file).read_bytes()).hexdigest() for file in files},
+        digests,
         str(document.get("title", "")),
         str(base),
     )
@@ -158,9 +167,11 @@ def _from_document(document: Mapping[str, Any], base: Path) -> Plan:
 
 
 def _listed(given: Any) -> list[Any]:
-    return (
-        list(given) if isinstance(given, list | tuple | range) or getattr(given, "ndim", False) else [given]
-    )
+    if not (isinstance(given, list | tuple | range) or getattr(given, "ndim", False)):
+        return [given]
+    if len(given[: MOST_LISTED + 1]) > MOST_LISTED:
+        raise InputError(f"a list in a plan has at most {MOST_LISTED:,} entries; `seeds` may be a count")
+    return list(given)
 
 
 def _distinct(key: str, entries: list[Any]) -> list[Any]:
@@ -180,7 +191,7 @@ def _disjoint(families: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _seeds(given: Any) -> int | list[int]:
     if isinstance(given, list | tuple | range):
-        return _distinct("seeds", list(map(read_seed, given)))
+        return _distinct("seeds", list(map(read_seed, _listed(given))))
     with located("seeds is a count or a list"):
         return read_seed(given)
 

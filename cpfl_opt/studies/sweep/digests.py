@@ -1,0 +1,33 @@
+"""The files that a plan's rows depend on, so that a resumed sweep notices an edit."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from modulefinder import ModuleFinder
+
+
+def files_of_command(words: list[str]) -> list[str]:
+    """Those that it names or, if there are none, the program that the search path gives."""
+    named = [part for word in words for part in (word, word.partition("=")[2]) if os.path.isfile(part)]
+    return named or list(filter(None, [shutil.which(words[0])]))
+
+
+def digests_of(files: Iterable[str]) -> dict[str, str]:
+    """By path from the working folder. A Python file brings along the neighbours that it imports."""
+    digests = {}
+    for file in (one for named in files for one in (named, *_imported(named))):
+        with open(file, "rb") as stream:
+            digests[file] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digests
+
+
+def _imported(file: str) -> list[str]:
+    finder = ModuleFinder([os.path.dirname(file) or os.curdir])
+    if file.endswith(".py"):
+        # A file that cannot be followed fails in its rows, which then name the cause.
+        with suppress(SyntaxError, ImportError, AttributeError, ValueError):
+            finder.run_script(file)
+    found = (getattr(module, "__file__", None) for module in finder.modules.values())
+    return [os.path.normpath(path) for path in found if path not in (None, file)]
