@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RADON := --sampling-variance 0.637 --prior-variance 0.02
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint check-install clean
 
 demo: .venv/base
 	mkdir -p build
@@ -19,6 +19,10 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Downloads the dependencies into fresh environments of $(PYTHON), which takes a few minutes.
+check-install: .venv/dev
+	PYTHON=$(PYTHON) $(BIN)/pytest -v tests/installing/clean_environments.py
 
 clean:
 	rm -rf .venv build

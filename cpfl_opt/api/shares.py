@@ -53,23 +53,23 @@ class Shares(Readable):
         }
 
     @property
-    def shapley(self) -> Any:
-        return self._near("shapley")
+    def shapley(self) -> dict[str, float] | None:
+        return _floats(self.exact.get("shapley"))
 
     @property
-    def nucleolus(self) -> Any:
-        return self._near("nucleolus")
+    def nucleolus(self) -> dict[str, float] | None:
+        return _floats(self.exact.get("nucleolus"))
 
     @property
-    def least_core(self) -> Any:
+    def least_core(self) -> float | None:
         """The least e such that some division leaves no coalition more than e to gain. With a partition,
         the largest over its coalitions."""
-        return self._near("least_core")
+        return _float(self.exact.get("least_core"))
 
     @property
-    def least_core_point(self) -> Any:
+    def least_core_point(self) -> dict[str, float] | None:
         """Such a division. It is in the core unless that is empty."""
-        return self._near("least_core_point")
+        return _floats(self.exact.get("least_core_point"))
 
     @property
     def transferable_core_empty(self) -> bool | None:
@@ -77,40 +77,42 @@ class Shares(Readable):
         return True if any(verdicts) else None if None in verdicts else False
 
     @property
-    def balanced_weights(self) -> Any:
+    def balanced_weights(self) -> list[dict[str, Any]] | None:
         """For a whole game with an empty core: coalitions and weights that together do better than all."""
         return self._weights(self.division.parts[0]) if self.partition is None else None
 
     @property
-    def bills(self) -> Any:
+    def bills(self) -> dict[str, dict[str, float] | None] | None:
         """By sharing rule, then by name."""
-        return self._near("bills")
+        bills = self.exact.get("bills")
+        return None if bills is None else {rule: _floats(own) for rule, own in bills.items()}
 
     @property
-    def audit(self) -> Any:
+    def audit(self) -> dict[str, dict[str, Any] | None] | None:
         """By sharing rule."""
-        billings = self.division.billings
-        return billings and {rule: billing and self._audit(billing) for rule, billing in billings.items()}
+        if (billings := self.division.billings) is None:
+            return None
+        return {rule: self._audit(own) if own else None for rule, own in billings.items()}
 
     @property
-    def payments(self) -> Any:
+    def payments(self) -> dict[str, float] | None:
         """What each agent receives. A negative one pays."""
-        return self._near("payments")
+        return _floats(self.exact.get("payments"))
 
     @property
-    def after_payments(self) -> Any:
+    def after_payments(self) -> dict[str, float] | None:
         """Each agent's share of the value, or of the social error, once the payments are made."""
-        return self._near("after_payments")
+        return _floats(self.exact.get("after_payments"))
 
     @property
-    def subsidy(self) -> Any:
+    def subsidy(self) -> float | None:
         """The sum of the payments."""
-        return self._near("subsidy")
+        return _float(self.exact.get("subsidy"))
 
     @property
-    def subsidy_bound(self) -> Any:
+    def subsidy_bound(self) -> float | None:
         """No smaller subsidy makes the partition stable."""
-        return self._near("subsidy_bound")
+        return _float(self.exact.get("subsidy_bound"))
 
     @property
     def coalitions(self) -> list[dict[str, Any]]:
@@ -184,9 +186,6 @@ class Shares(Readable):
     def blocks(self) -> list[str | Rows]:
         return share_blocks(self.game, self.to_dict())
 
-    def _near(self, key: str) -> Any:
-        return _each(float, self.exact.get(key))
-
     def _named(self, figures: Iterable[Figure]) -> dict[str, Figure]:
         return dict(zip(self.game.names, figures, strict=True))
 
@@ -244,6 +243,14 @@ class Shares(Readable):
             "cross_monotone": witness is None,
             "witness": witness,
         }
+
+
+def _float(figure: "Figure | None") -> float | None:
+    return None if figure is None else float(figure)
+
+
+def _floats(figures: dict[str, Figure] | None) -> dict[str, float] | None:
+    return None if figures is None else {name: float(figure) for name, figure in figures.items()}
 
 
 def _each(convert: Callable[[Figure], Any], figures: Any) -> Any:

@@ -43,6 +43,10 @@ def read_images(path: Path) -> list[tuple[Bytes, Bytes]]:
     return parts
 
 
+def encoded(array: Bytes) -> bytes:
+    return _UNSIGNED_BYTES + struct.pack(f">B{array.ndim}I", array.ndim, *array.shape) + array.tobytes()
+
+
 def _labelled(path: Path) -> tuple[Bytes, Bytes]:
     plain = path.with_name(_IMAGES.sub(r"\1labels\2idx1-ubyte", path.name))
     packed = plain.with_name(f"{plain.name}.gz")

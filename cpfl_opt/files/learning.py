@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -30,6 +30,29 @@ from cpfl_opt.numerics.decimals import rational
 MODELS = ("mean", "least-squares", "logistic")
 
 
+class _Reading(TypedDict, total=False):
+    count: str | None
+    sheet: str | int | None
+    decimal: str | None
+    encoding: str | None
+
+
+class _GameOptions(_Reading, total=False):
+    features: Any
+    intercept: bool
+    weights: str | None
+    prior: Any
+    pilot: Any
+    seed: int
+    variance: Any
+
+
+@overload
+def fit(data: Any, agent: str, target: Any, **options: Unpack[_GameOptions]) -> FittedGame: ...
+@overload
+def fit(
+    data: Any, *, target: Any, worth: Any, baseline: Any = None, **options: Unpack[_Reading]
+) -> Curve: ...
 def fit(
     data: Any,
     agent: str | None = None,

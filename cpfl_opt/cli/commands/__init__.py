@@ -2,5 +2,5 @@
 
 NAMES = (
     *("solve", "check", "price", "verify", "run", "compare", "shares", "export"),
-    *("generate", "oracle", "hunt", "sweep", "fit", "train", "examples", "schema"),
+    *("generate", "oracle", "hunt", "sweep", "fit", "train", "examples", "schema", "schema"),
 )

@@ -1,0 +1,1 @@
+"""The example instances, which are installed as `cpfl_opt.instances`."""
