@@ -17,7 +17,7 @@ def read_values(stream: BinaryIO) -> Any:
         version = npy.read_magic(stream)
         read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
         shape, _, dtype = read_header(stream)
-    except (ValueError, SyntaxError, tokenize.TokenError):
+    except (ValueError, TypeError, IndexError, SyntaxError, RecursionError, tokenize.TokenError):
         raise InputError("its .npy header is damaged") from None
     if dtype.kind not in "fiu":
         raise InputError(f"the array must hold real numbers, not {dtype.name}")
@@ -29,6 +29,8 @@ def read_values(stream: BinaryIO) -> Any:
     start = stream.tell()
     if (held := (stream.seek(0, io.SEEK_END) - start) // dtype.itemsize) < length:
         raise InputError(f"it is cut short: it holds {held:,} of {length:,} values")
+    if extra := stream.tell() - start - length * dtype.itemsize:
+        raise InputError(f"it holds {extra:,} bytes more than the {length:,} values of its header")
     stream.seek(start)
     values = np.empty(length, dtype)
     cast(io.BufferedIOBase, stream).readinto(values.view(np.uint8).data)

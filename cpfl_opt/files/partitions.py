@@ -33,7 +33,9 @@ _NOT_TEXT_IN_A_SPREADSHEET = re.compile(
 def read_partition(game: Game, given: Location) -> Partition:
     """From "a,b|c,d", or a file: JSON lists, a result or certificate, or a table with name and coalition."""
     if isinstance(given, str) and not _names_a_file(game, given):
-        return game.partition(parse_one(given.encode()) if given.startswith("[[") else given)
+        return game.partition(
+            parse_one(given.encode(errors="replace"), "utf-8") if given.startswith("[[") else given
+        )
     with opened(given) as stream:
         return game.partition(_in_stream(game, stream))
 

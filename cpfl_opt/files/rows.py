@@ -22,6 +22,8 @@ _TOTAL = re.compile(
     r"|gesamtergebnis|итого|合计|合計|总计)( général| general)?\W*(\(.*\))?",
     re.IGNORECASE,
 )
+_TOTAL_STEMS = ("tota", "sum", "somme", "gesamt", "итого", "合", "总")
+"""Whatever `_TOTAL` matches holds one of these, which are far quicker to rule out."""
 _SUMMARY = re.compile(r"(all|overall|mean|average|avg|totals?\W.*|.*\Wtotal)\W*", re.IGNORECASE)
 
 
@@ -91,8 +93,7 @@ class Rows:
         tiny = np.flatnonzero(np.abs(floats) < 1e-300)
         doubtful[tiny] |= np.strings.strip(cells[tiny], "+-0.") != ""
         rows = np.flatnonzero(doubtful)
-        pairs = zip(cells[rows].tolist(), floats[rows].tolist(), strict=True)
-        typed = rows[np.array([text != repr(near) for text, near in pairs], dtype=np.bool_)]
+        typed = rows[cells[rows] != np.array(list(map(repr, floats[rows].tolist())), dtype=TEXT)]
         if not len(typed):
             return floats
         mixed = floats.astype(object)
@@ -109,10 +110,11 @@ class Rows:
     def refuse_totals(self, names: int | None) -> None:
         """Refuse a row of totals, which would pass for an agent. `names` is the column of names."""
         labels = self.texts(names or 0)
-        worded = np.flatnonzero(np.strings.isalpha(labels.astype("U2")))
-        suspects = [(row, labels[row]) for row in worded[_matches(_TOTAL, labels[worded].tolist())][:1]]
+        texts: list[str] = labels.tolist()
+        possible = any(map("\n".join(texts).lower().__contains__, _TOTAL_STEMS))
+        suspects = [(row, text) for row, text in enumerate(texts if possible else ()) if _is_total(text)]
         last = [column[-1].strip() for column in (self.columns if names is None else [labels])]
-        suspects += [(-1, cell) for cell in last if _TOTAL.fullmatch(cell) or _SUMMARY.fullmatch(cell)]
+        suspects += [(-1, cell) for cell in last if _is_total(cell) or _SUMMARY.fullmatch(cell[:200])]
         for row, cell in suspects:
             raise InputError(
                 f"{self.place(row)}: {quoted(cell)} looks like a totals row; "
@@ -165,5 +167,5 @@ class Rows:
         return np.array(plain, dtype=TEXT), np.array(floats, dtype=np.float64)
 
 
-def _matches(pattern: re.Pattern[str], texts: list[str]) -> Ints:
-    return np.flatnonzero(np.fromiter(map(pattern.fullmatch, texts), dtype=np.bool_, count=len(texts)))
+def _is_total(label: str) -> bool:
+    return len(label) <= 200 and _TOTAL.fullmatch(label) is not None

@@ -97,7 +97,14 @@ def _agents(kind: str, agents: Any) -> dict[str, Any]:
         raise InputError(f"agents must be a list, not {quoted(agents)}")
     own = "mean" if kind == "hedonic" else "budget"
     known, required = ("name", "samples", own), ["mean"] * (kind == "hedonic")
+    allowed, needed = set(known), set(required)
     for number, agent in enumerate(agents, start=1):
+        if (
+            type(agent) is dict
+            and allowed >= agent.keys() >= needed
+            and type(agent.get(own, 0)) in (int, float)
+        ):
+            continue  # the usual agent, of which there may be millions
         try:
             record(agent, known, required)
             if isinstance(mean := agent.get("mean"), list) and list in map(type, mean):

@@ -2,19 +2,26 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.games.table import MOST_COMPLETE
 
 Location = str | os.PathLike[str]
 STANDARD_INPUT = "-"
+MOST_BYTES = 1 << 30
 
-_SIGNATURES = {b"\x93NUMPY": "array", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+_MOST_ARRAY_BYTES = (8 << MOST_COMPLETE) + (1 << 16)
+_ARRAY = b"\x93NUMPY"
+_SIGNATURES = {_ARRAY: "array", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _BEFORE_JSON = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
 """The bytes of byte-order marks and white space, in every encoding that JSON allows."""
+_JSON_START = re.compile(rb"\{|\[(?![\0\s]*[A-Za-z])")
+"""A title in square brackets is not one."""
 
 
 def label(source: Location) -> str:
@@ -36,15 +43,39 @@ def located(place: Location) -> Iterator[None]:
 
 @contextmanager
 def opened(source: Location) -> Iterator[BinaryIO]:
-    """A stream that can seek, even for a pipe. Errors inside are `located`."""
-    if not os.fspath(source):
-        raise InputError("the file name is empty")
+    """A stream that can seek, even for a pipe, and that is not too large. Errors inside are `located`."""
+    if not os.fspath(source) or "\0" in os.fspath(source):
+        raise InputError(f"{quoted(os.fspath(source))} is not a file name")
     with located(source):
-        if source == STANDARD_INPUT:
-            yield io.BytesIO(sys.stdin.buffer.read())
-        else:
+        try:
+            if source == STANDARD_INPUT:
+                yield _buffered(sys.stdin.buffer)
+                return
             with open(source, "rb") as stream:
-                yield stream if stream.seekable() else io.BytesIO(stream.read())
+                if not os.path.isfile(source):
+                    yield _buffered(stream)
+                    return
+                if stream.read(len(_ARRAY)) != _ARRAY:  # an array's header is judged instead
+                    _require_within(MOST_BYTES, os.path.getsize(source))
+                stream.seek(0)
+                yield stream
+        except MemoryError:
+            raise InputError("there is not enough memory for it") from None
+
+
+def _buffered(pipe: BinaryIO) -> BinaryIO:
+    held = io.BytesIO()
+    held.write(head := pipe.read(len(_ARRAY)))
+    while chunk := pipe.read(1 << 20):
+        _require_within(_MOST_ARRAY_BYTES if head == _ARRAY else MOST_BYTES, held.tell() + len(chunk))
+        held.write(chunk)
+    held.seek(0)
+    return held
+
+
+def _require_within(most: int, size: int) -> None:
+    if size > most:
+        raise InputError(f"it is too large: the limit is {most >> 30} GiB")
 
 
 def kind_of(stream: BinaryIO) -> str:
@@ -60,7 +91,7 @@ def kind_of(stream: BinaryIO) -> str:
     suffix = os.path.splitext(str(getattr(stream, "name", "")))[1].lower()
     if suffix == ".npy":
         raise InputError("it is not a NumPy array file")
-    if suffix in (".json", ".jsonl") or (start[:1] in (b"{", b"[") and suffix not in (".csv", ".tsv")):
+    if suffix in (".json", ".jsonl") or (_JSON_START.match(start) and suffix not in (".csv", ".tsv")):
         return "json"
     return "text"
 
@@ -69,9 +100,11 @@ def decoded(data: bytes, encoding: str | None = None) -> str:
     """The text of a file, in the given encoding or the detected one."""
     import chardet
 
-    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    # The excluded ones spell other letters in plain ASCII, so they would rewrite names.
+    options: dict[str, Any] = {"max_bytes": len(data) + 1, "exclude_encodings": ("utf-7", "hz")}
+    encoding = encoding or chardet.detect(data, **options)["encoding"]
     if encoding is None:
-        raise InputError("it is not a text file, a workbook or a .npy array")
+        raise InputError("it is not a text file, a workbook or a .npy array; if it is text, give --encoding")
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except LookupError:

@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,6 +15,8 @@ from cpfl_opt.files.numerals import MARKS
 from cpfl_opt.files.rows import TEXT, Rows, Texts, heading
 from cpfl_opt.files.sources import Location, decoded, kind_of, opened
 from cpfl_opt.numerics.arrays import Ints
+
+MOST_CELLS = 200_000_000
 
 _DELIMITERS = ",;\t|"
 _SPACE = " \t\u00a0\x1a"
@@ -97,8 +99,11 @@ def _text_rows(data: bytes, layout: Layout) -> Rows:
         raise InputError(f"it is not a table: {error}; is a quotation mark left open?") from None
     delimiter = max(found, key=lambda sign: found[sign].rank)
     header = found[delimiter]
-    if header.width == 1 and layout.mark == ",":
+    if header.filled == 1 and layout.mark == ",":
         delimiter = ";"  # one column, whose commas are decimal marks
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    if header.width * lines > MOST_CELLS:
+        raise InputError(f"it is too large: {lines:,} rows of {header.width:,} pass {MOST_CELLS:,} cells")
     reader = split(delimiter, strict=True)
     try:
         return _collect(reader, header.row, None if delimiter == ";" else ".", layout)
@@ -110,37 +115,43 @@ def _text_rows(data: bytes, layout: Layout) -> Rows:
 class _Header:
     known: int
     row: int
+    filled: int
     width: int
+    """Up to the last cell that is filled."""
 
     @property
     def rank(self) -> tuple[int, ...]:
         """Without a known column, the first of the widest rows is taken, so that a message can list it."""
-        return (self.known, -self.row, self.width) if self.known else (0, self.width, -self.row)
+        return (self.known, -self.row, self.filled) if self.known else (0, self.filled, -self.row)
 
 
 def _header(rows: Iterable[Sequence[str]], layout: Layout) -> _Header:
     expected = set(map(heading, layout.expected))
-    headers = [
-        _Header(len(expected.intersection(map(heading, cells[:1000]))), row, sum(map(bool, cells)))
-        for row, cells in enumerate(islice(rows, _HEADER_WITHIN))
-    ]
-    return max(headers, key=lambda header: header.rank, default=_Header(0, 0, 0))
+    headers = []
+    for row, cells in enumerate(islice(rows, _HEADER_WITHIN)):
+        known = len(expected.intersection(map(heading, cells[:1000])))
+        headers.append(_Header(known, row, len(cells) - cells.count(""), _width(cells)))
+    return max(headers, key=lambda header: header.rank, default=_Header(0, 0, 0, 0))
+
+
+def _width(cells: Sequence[str]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
 def _collect(rows: Iterator[list[str]], header_row: int, usual_mark: str | None, layout: Layout) -> Rows:
     header = next(islice(rows, header_row, None), [])
-    while header and not header[-1].strip():
-        header.pop()
+    del header[_width(header) :]
     blocks, numbers, first = [], [], header_row + 2
     while block := list(islice(rows, _BLOCK)):
         cells, row_numbers = _rectangle(block, len(header), first)
         first += len(block)
         if cells:
-            blocks.append(np.array(cells, dtype=TEXT))
+            blocks.append(np.array(list(chain.from_iterable(cells)), dtype=TEXT))
             numbers.append(row_numbers)
     if not blocks:
         raise InputError("there are no rows below the header" if header else "it is empty")
-    return Rows(header, list(np.concatenate(blocks).T), np.concatenate(numbers), usual_mark, layout.mark)
+    columns = np.concatenate(blocks).reshape(-1, len(header)).T
+    return Rows(header, list(columns), np.concatenate(numbers), usual_mark, layout.mark)
 
 
 def _rectangle(block: list[list[str]], width: int, first: int) -> tuple[list[list[str]], Ints]:
@@ -167,8 +178,7 @@ def _workbook_rows(stream: BinaryIO, layout: Layout) -> Rows:
     sheets = {name: book.cells(name) for name in book.sheets(layout.sheet)}
     headers = {name: _header(_as_text(cells), layout) for name, cells in sheets.items() if cells}
     best = _best_sheet(headers)
-    titles = sheets[best][headers[best].row]
-    width = max((at + 1 for at, title in enumerate(titles) if title != ""), default=0)
+    width = headers[best].width
     # Cells beside the table are notes: unlike in text, no stray comma can have pushed data there.
     return _collect(_as_text(cells[:width] for cells in sheets[best]), headers[best].row, ".", layout)
 

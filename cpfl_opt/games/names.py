@@ -23,10 +23,10 @@ class Names(Sequence[str]):
         if count > MOST_AGENTS:
             raise InputError(f"too many agents: {count:,}, where the limit is {MOST_AGENTS:,}")
         self._count = count
-        self.given = None if names is None else tuple(_name(name, at) for at, name in enumerate(names))
+        self.given = None if names is None else _texts(tuple(names))
         if self.given is not None and len(self.given) != count:
             raise InputError(f"there are {len(self.given)} names for {count} agents")
-        if self.given is not None and len(self._positions) != count:
+        if self.given is not None and len(set(self.given)) != count:
             repeated = Counter(self.given).most_common(1)[0][0]
             first, second = [at + 1 for at, name in enumerate(self.given) if name == repeated][:2]
             raise InputError(f"the name {quoted(repeated)} is repeated: agents {first} and {second} have it")
@@ -54,7 +54,7 @@ class Names(Sequence[str]):
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self)}
+        return dict(zip(self, range(self._count), strict=True))
 
     def position(self, name: object) -> int:
         """Where an agent stands. A whole number is a name too: 1 is the agent named "1"."""
@@ -75,12 +75,20 @@ class Names(Sequence[str]):
         return tuple(members)
 
     def of(self, members: Iterable[int]) -> list[str]:
-        return [self[at] for at in members]
+        if self.given:
+            return list(map(self.given.__getitem__, members))
+        return [str(at + 1) for at in members]
 
     def braces(self, members: Sequence[int]) -> str:
         """A coalition as a message shows it."""
         shown = [quoted(self[at])[1:-1] for at in members[:12]]
         return "{" + ", ".join(shown) + (f", and {len(members) - 12:,} more}}" if len(members) > 12 else "}")
+
+
+def _texts(names: tuple[Any, ...]) -> tuple[str, ...]:
+    if set(map(type, names)) == {str} and all(map(str.strip, names)):
+        return names
+    return tuple(_name(name, at) for at, name in enumerate(names))
 
 
 def _name(name: object, at: int) -> str:

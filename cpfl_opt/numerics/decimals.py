@@ -102,15 +102,18 @@ class Decimals:
 
     @classmethod
     def _read_entries(cls, array: Any, place: Place) -> "Decimals":
+        entries = array.reshape(-1).tolist()
+        kinds = set(map(type, entries))
+        if kinds == {float} or (kinds <= {float, int} and all(-(2**53) < each < 2**53 for each in entries)):
+            return cls(np.array(entries, dtype=np.float64).reshape(array.shape))
         floats, typed = [], {}
-        for at, entry in enumerate(array.reshape(-1).tolist()):
-            near = _faithful_float(entry)
-            if near is None:
+        for at, entry in enumerate(entries):
+            if (read := _read_quickly(entry)) is None:
                 exact = rational(entry, place(at))
-                near = float(exact)
-                if shortest(near) != exact:
-                    typed[at] = exact
-            floats.append(near)
+                read = float(exact), None if shortest(float(exact)) == exact else exact
+            floats.append(read[0])
+            if read[1] is not None:
+                typed[at] = read[1]
         return cls(np.array(floats, dtype=np.float64).reshape(array.shape), typed)
 
     def __len__(self) -> int:
@@ -204,19 +207,22 @@ def _fits_floats(integers: Any) -> bool:
     return integers.size == 0 or -(2**53) < int(integers.min()) <= int(integers.max()) < 2**53
 
 
-def _faithful_float(entry: object) -> float | None:
-    """The float whose shortest decimal is this entry, where that is quick to see."""
+def _read_quickly(entry: object) -> tuple[float, Fraction | None] | None:
+    """The nearest float and, unless it is that float's shortest decimal, the number. None if in any doubt."""
     if isinstance(entry, float) or (type(entry) is int and abs(entry) < 2**53):
-        return float(entry)
-    if not isinstance(entry, str | Decimal):
+        return float(entry), None
+    if not isinstance(entry, str | Decimal) or len(text := str(entry)) > MOST_DIGITS:
         return None
-    text = str(entry)
     try:
         near = float(text)
     except ValueError:
         return None
-    # Decimals of up to 15 digits survive the trip through a normal float.
-    return near if (len(text) <= 15 and 1e-300 < abs(near) < LARGEST) or repr(near) == text else None
+    if not 1e-300 < abs(near) < LARGEST:
+        return None if text.strip("+-0.") else (0.0, None)
+    if len(text) <= 15:  # so few digits survive the trip through a normal float
+        return near, None
+    decimal = Decimal(text)
+    return near, None if decimal == Decimal(repr(near)) else Fraction(*decimal.as_integer_ratio())
 
 
 def _scaled_digits(floats: Floats) -> tuple[Objects, int]:
