@@ -4,12 +4,16 @@ Importing numba and compiling cost seconds, so a kernel runs as plain Python unt
 to repay them. Set CPFL_OPT_COMPILE to `always` or `never` to force either way.
 """
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
+from types import CodeType, FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
 
 from cpfl_opt.limits import Limit
 
@@ -20,14 +24,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 WORTH_COMPILING = 400_000
 """Inner-loop steps that take Python about as long as loading compiled code does."""
 
-_unregistered: list[Callable[..., Any]] = []
+_inner: set[Callable[..., Any]] = set()
+_registered: set[Callable[..., Any]] = set()
 _compiling = threading.Lock()
 _started: list[Future[None]] = []
 
 
 def inner(function: F) -> F:
-    """Mark a function that kernels call. numba's cache notices edits only in the kernel's own file."""
-    _unregistered.append(function)
+    """Mark a function that kernels call."""
+    _inner.add(function)
     return function
 
 
@@ -81,11 +86,36 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     import numba
     from numba.extending import register_jitable
 
-    while _unregistered:
-        register_jitable(_unregistered.pop())
+    for helper in _inner - _registered:
+        _registered.add(register_jitable(helper))
+    # numba names its cache files after this, and by itself notices changes only in the kernel's own file.
+    function.__qualname__ = f"{function.__name__}_{_fingerprint(function)}"
+    signature = tuple(numba.typeof(argument) for argument in arguments)
     try:
         compiled = numba.njit(function, nogil=True, cache=True)
-    except RuntimeError:  # no cache folder is writable
+        compiled.compile(signature)
+    except (RuntimeError, OSError):  # no cache folder is writable, or its disk is full
         compiled = numba.njit(function, nogil=True)
-    compiled.compile(tuple(numba.typeof(argument) for argument in arguments))
+        compiled.compile(signature)
     return compiled
+
+
+def _fingerprint(kernel: Callable[..., Any]) -> str:
+    """Of all that a kernel may compile in: the inner functions and constants in reach, as they are loaded."""
+    parts: list[object] = []
+    functions = [kernel]
+    for function in functions:  # it grows on the way
+        parts += [_instructions(function.__code__), function.__defaults__]
+        for name, value in sorted(function.__globals__.items()):
+            if isinstance(value, FunctionType) and value in _inner and value not in functions:
+                functions.append(value)
+            elif isinstance(value, int | float | tuple | np.ndarray):
+                parts += [name, value.tolist() if isinstance(value, np.ndarray) else value]
+            elif isinstance(value, type) and issubclass(value, tuple):
+                parts.append(getattr(value, "_fields", ()))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _instructions(code: CodeType) -> tuple[object, ...]:
+    constants = [_instructions(each) if isinstance(each, CodeType) else each for each in code.co_consts]
+    return code.co_code, code.co_names, code.co_varnames, constants
