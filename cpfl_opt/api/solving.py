@@ -129,7 +129,11 @@ def _answer(
     try:
         optimise(finding)
     except Stopped as cause:
-        stopped = str(cause) if problem.ties or not finding.settled else None
+        stopped = str(cause)
+    except MemoryError:
+        stopped = "memory ran out"
+    if finding.settled and not problem.ties:
+        stopped = None
     reason = why_infeasible(problem) if finding.infeasible and not problem.stable else None
     return Solution(finding, method, proof, stopped, reason)
 

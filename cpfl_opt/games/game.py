@@ -13,7 +13,7 @@ from cpfl_opt.games.grid import Grid, mask_of, members_of
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import Bools, Floats, Ints
+from cpfl_opt.numerics.arrays import Bools, Floats, Ints, Objects
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.numerics.reals import Exact, LogNumber, float_above, float_below, total
 
@@ -190,6 +190,10 @@ class Game(ABC):
         if not self._groups_of:
             return grid.tabulate(cells, limit)
         return grid.tabulate(lambda b: np.where(self.keeps_groups(grid.masks(b)), cells(b), -np.inf), limit)
+
+    def worth_ratios(self, masks: Ints) -> tuple[Objects, Objects] | None:
+        """Many worths at once, as Python integers over positive ones. None leaves them to `worth`."""
+        return None
 
     def keeps_groups(self, masks: Ints) -> Bools:
         """Which masks respect `apart` and `together`."""

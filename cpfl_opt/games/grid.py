@@ -1,13 +1,16 @@
 """All coalitions of a small game, laid out so that any sum over members is two look-ups."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations_with_replacement
 from math import prod
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cpfl_opt.games.names import Members
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import Bools, Floats, Ints
+from cpfl_opt.numerics.arrays import Bools, Floats, Ints, Objects
 from cpfl_opt.numerics.threads import on_all_cores
 
 _BLOCK = 1 << 16
@@ -32,6 +35,30 @@ def membership(masks: Ints, agents: int) -> Bools:
     """One row for each mask, one column for each agent."""
     octets = np.ascontiguousarray(masks, dtype="<i8").view(np.uint8).reshape(-1, 8)
     return np.unpackbits(octets, axis=1, count=agents, bitorder="little").view(np.bool_)
+
+
+def member_sums(masks: Ints, weights: NDArray[Any]) -> NDArray[Any]:
+    """Each mask's total weight, by one look-up for every eight agents. Python integers stay exact."""
+    sums = np.zeros(len(masks), dtype=weights.dtype)
+    for start in range(0, len(weights), 8):
+        own = weights[start : start + 8]
+        sums += (_OCTETS[: 1 << len(own), : len(own)] @ own)[masks >> start & 255]
+    return sums
+
+
+def pair_sums(masks: Ints, weights: Objects) -> Objects:
+    """For each mask the sum of `weights[i, j]` over its members i <= j, of an upper triangular matrix."""
+    parts = []
+    for start in range(0, len(weights), 7):
+        present, which = np.unique(masks >> start & 127, return_inverse=True)
+        parts.append((slice(start, start + 7), membership(present, min(7, len(weights) - start)), which))
+    sums = np.zeros(len(masks), dtype=object)
+    for (rows, left, row), (columns, right, column) in combinations_with_replacement(parts, 2):
+        sums += (left @ weights[rows, columns] @ right.T)[row, column]
+    return sums
+
+
+_OCTETS = membership(np.arange(256), 8)
 
 
 class Grid:

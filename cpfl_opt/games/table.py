@@ -14,7 +14,7 @@ from cpfl_opt.games.grid import Grid, mask_of, members_of
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.games.samples import is_list
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
+from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, Objects, slack
 from cpfl_opt.numerics.decimals import Decimals, plain, rational
 from cpfl_opt.numerics.reals import Exact, common_step
 
@@ -98,6 +98,12 @@ class Table(Game):
             return self._complete.floats.reshape(len(grid.rows), -1)  # no copy: it may fill the memory
         return super().ceilings(grid, limit)
 
+    def worth_ratios(self, masks: Ints) -> tuple[Objects, Objects] | None:
+        if self._complete is None:
+            return None
+        tops, scale = self._complete.integers(masks)
+        return tops, np.full(len(masks), scale, dtype=object)
+
     def utility_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         if self._complete is None:
             return super().utility_bounds(coalitions)
@@ -151,7 +157,7 @@ class Table(Game):
         )
 
     def _read_complete(self, values: Any) -> Decimals:
-        if getattr(values, "dtype", None) != np.dtype(np.float64) or np.asarray(values).flat[0] != 0:
+        if not hasattr(values, "dtype") or values.dtype != np.float64 or np.asarray(values).flat[0] != 0:
             values = np.array(values, dtype=getattr(values, "dtype", object))
             values[0] = 0
         read = Decimals.read(values, lambda mask: f"the value of {self.names.braces(members_of(mask))}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpfl_opt.games.grid import Grid, membership
+from cpfl_opt.games.grid import Grid, member_sums
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints, slack
 
@@ -138,9 +138,8 @@ class GridColumns(Columns):
 class ListedColumns(Columns):
     """A given list of coalitions."""
 
-    def __init__(self, masks: Ints, worths: Floats, agents: int) -> None:
-        self._masks, self._worths, self._agents = masks, worths, agents
-        self._members = membership(masks, agents)
+    def __init__(self, masks: Ints, worths: Floats) -> None:
+        self._masks, self._worths = masks, worths
 
     def promising(self, prices: Prices, count: int, limit: Limit) -> Listing:
         return self.cheapest(prices, count, np.inf, limit)
@@ -148,7 +147,7 @@ class ListedColumns(Columns):
     def cheapest(self, prices: Prices, count: int, horizon: float, limit: Limit) -> Listing:
         limit.check()
         shaded = prices.shaded()
-        costs = self._members @ shaded.agents + shaded.coalition - self._worths
+        costs = member_sums(self._masks, shaded.agents) + shaded.coalition - self._worths
         costs[costs >= _widened(horizon)] = np.inf
         kept = _least(costs, count)
         if len(kept) < np.count_nonzero(costs < np.inf):
@@ -156,7 +155,7 @@ class ListedColumns(Columns):
         return Listing(self._masks[kept], self._worths[kept], _lowered(costs[kept]), horizon)
 
     def worthless(self) -> "ListedColumns":
-        return ListedColumns(self._masks, np.zeros(len(self._masks)), self._agents)
+        return ListedColumns(self._masks, np.zeros(len(self._masks)))
 
 
 def _least(costs: Floats, count: int) -> Ints:

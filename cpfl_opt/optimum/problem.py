@@ -109,7 +109,7 @@ class Finding:
         figures = {"best": self.worth, "bound": self.bound}
         sense = self.problem.sense
         return ", ".join(
-            [activity, *(f"{k} {sense * float(x):.10g}" for k, x in figures.items() if x is not None)]
+            [activity, *(f"{k} {float(sense * x):.10g}" for k, x in figures.items() if x is not None)]
         )
 
     @property

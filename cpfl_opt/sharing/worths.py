@@ -62,7 +62,7 @@ class Worths:
         if (listed := self.game.listed()) is not None and self.game.size <= MOST_WITH_TWINS:
             masks = [mask for mask in map(mask_of, listed) if with_everyone or mask != self.everyone]
             floats = np.array([float(self.of(mask)) for mask in masks])
-            return ListedColumns(np.array(masks, dtype=np.int64), floats, self.game.size)
+            return ListedColumns(np.array(masks, dtype=np.int64), floats)
         if with_everyone:
             return GridColumns(self.grid, self.ceilings)
         ceilings = self.ceilings.copy()

@@ -10,13 +10,13 @@ import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game, Groups
-from cpfl_opt.games.grid import Grid
+from cpfl_opt.games.grid import Grid, member_sums, pair_sums
 from cpfl_opt.games.hedonic.line_sums import scatter
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.samples import index_names, is_list, read_samples, require_aligned
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Objects, slack
+from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, Objects, slack
 from cpfl_opt.numerics.decimals import Decimals, non_negative, plain
 from cpfl_opt.numerics.reals import Exact
 
@@ -24,6 +24,7 @@ LARGEST_MEAN = 1e100
 LARGEST_VARIANCE = 1e200
 _MOST_CACHED = 1 << 21
 _FEW_AGENTS = 2000
+_SCALARS = {int, float, str}
 
 
 class Hedonic(Game):
@@ -116,9 +117,15 @@ class Hedonic(Game):
     def squared_distances(self) -> Floats:
         """Between all pairs of means, each correctly rounded: no offset or scale costs any accuracy."""
         _, _, points, scale = self._integers(tuple(range(self.size)))
-        products = points @ points.T
-        lengths = products.diagonal()
-        return np.array((lengths[:, None] + lengths - 2 * products) / scale**2, dtype=np.float64)
+        return np.array(_squared_distances(points) / scale**2, dtype=np.float64)
+
+    def worth_ratios(self, masks: Ints) -> tuple[Objects, Objects]:
+        counts, count_scale, points, point_scale = self._integers(tuple(range(self.size)))
+        prior, prior_scale = (2 * self.prior_variance * point_scale**2).as_integer_ratio()
+        noise, noise_scale = self.sampling_variance.as_integer_ratio()
+        pairs = np.triu(np.outer(counts, counts) * (_squared_distances(points) * prior_scale + prior), 1)
+        bottoms = member_sums(masks, counts * (count_scale * point_scale**2 * prior_scale))
+        return -noise * bottoms - pair_sums(masks, pairs * noise_scale), bottoms * noise_scale
 
     def utility_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         counts = coalitions * self.samples
@@ -180,13 +187,23 @@ class Hedonic(Game):
         return (*self.exact_samples.integers(), *self.exact_means.integers())
 
 
+def _squared_distances(points: Objects) -> Objects:
+    products = points @ points.T
+    lengths = products.diagonal()
+    distances: Objects = lengths[:, None] + lengths - 2 * products
+    return distances
+
+
 def _read_means(means: Any, names: Names) -> Decimals:
     require_aligned(means, "means", names)
     if hasattr(means, "to_numpy"):
         # A frame of mixed types would round its large integers to floats.
         mixed = getattr(means, "ndim", 1) == 2 and len(set(means.dtypes)) > 1
         means = (means.astype(object) if mixed else means).to_numpy()
-    if getattr(means, "dtype", np.dtype(object)) == np.dtype(object):
+    listed = getattr(means, "dtype", np.dtype(object)) == np.dtype(object) and getattr(means, "ndim", 1) == 1
+    if listed and set(map(type, means)) <= _SCALARS:
+        means = list(means)
+    elif listed:
         means = [list(mean) if is_list(mean) else [mean] for mean in means]
         for at, mean in enumerate(means):
             if len(mean) != len(means[0]):

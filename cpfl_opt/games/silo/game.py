@@ -9,15 +9,17 @@ from itertools import chain, product
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.games.game import OBJECTIVES, Game, Groups
-from cpfl_opt.games.grid import Grid
+from cpfl_opt.games.grid import Grid, member_sums
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.games.samples import index_names, is_list, read_samples, require_aligned
 from cpfl_opt.games.silo.screen import SiloScreen
 from cpfl_opt.games.silo.shapley import shapley_values
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import Bools, Floats
+from cpfl_opt.numerics.arrays import Bools, Floats, Ints, Objects
 from cpfl_opt.numerics.decimals import non_negative, plain
 from cpfl_opt.numerics.reals import Exact, common_step, log, total
 
@@ -164,6 +166,18 @@ class Silo(Game):
         gains = [self.gain(Fraction(0)), *(self.theta * self.lambda_ * count for count in self._counts)]
         parts = [gain * self.weight(1) for gain in gains if isinstance(gain, Fraction)]
         return common_step([*parts, self.alpha, self.beta])
+
+    def worth_ratios(self, masks: Ints) -> tuple[Objects, Objects] | None:
+        if self.satisfaction == "log":
+            return None
+        counts, scale = self._whole_counts
+        gains = [self.theta * self.weight(size) for size in range(self.size + 1)]
+        lines = [(gain - self.charge(size), gain * self.lambda_ / scale) for size, gain in enumerate(gains)]
+        bottom = common_step(chain(*lines)).denominator
+        whole = np.array([[int(term * bottom) for term in line] for line in lines], dtype=object)
+        intercepts, slopes = whole[np.bitwise_count(masks)].T
+        pooled = member_sums(masks, np.array(counts, dtype=object))
+        return intercepts + slopes * pooled, np.full(len(masks), bottom, dtype=object)
 
     def utility_bounds(self, coalitions: Bools) -> tuple[Floats, Floats]:
         return self._screen.utility_bounds(coalitions) or super().utility_bounds(coalitions)
