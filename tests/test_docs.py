@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.examples import ROOT, run_page
+from tests.examples import ROOT, run_page, run_session
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = sorted(
@@ -16,11 +16,15 @@ WITH_EXAMPLES = sorted(
 )
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/certificates.md", "docs/stable-partitions.md"]
-)
+@pytest.mark.parametrize("page", PAGES)
 def test_examples(page, tmp_path):
+    assert not re.search(r"^    (cpfl-opt|cp\.)", (ROOT / page).read_text("utf-8"), re.M), "fence it"
     run_page(page, tmp_path)
+
+
+def test_a_wrong_excerpt_is_noticed():
+    with pytest.raises(AssertionError, match="lacks"):
+        run_session("--version", "cpfl-opt none\n")
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)

@@ -1,4 +1,4 @@
-"""One trial draws a game, asks one question of it, and holds the answer and its certificate to brute force."""
+"""A trial draws a game, asks one question, and holds the answer and its certificate to brute force."""
 
 import json
 from fractions import Fraction
