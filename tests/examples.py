@@ -2,8 +2,8 @@
 
 In a `console` block, the lines under `$ cpfl-opt ...` are excerpts of its output. A `python` block must run,
 and a `pycon` block must print what it shows. The Python blocks of a page share their variables. A `py` block
-is a file of examples/ in full. `json` and `toml` must parse, and an instance must load. `sh` is for installing,
-benchmarks, long studies and clusters, which have tests of their own.
+is a file of examples/ in full. `json` and `toml` must parse, and an instance must load. `sh` is for
+installing, benchmarks, long studies and clusters, which have tests of their own.
 """
 
 import doctest
