@@ -19,6 +19,8 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Floats
 from cpfl_opt.optimum.continuum.line import expected_count
 
+_FEW_SAMPLES = "With under 2 samples in all, no boundary has one on both sides, so some or all are dropped."
+
 
 def obstacle(game: Any) -> str | None:
     if not isinstance(game, Density) or game.dimension > 1:
@@ -40,7 +42,10 @@ def run(game: Density, options: Options, limit: Limit) -> Outcome:
             boundary = favourite_end(game, boundary, side)
         dropped.append(boundary if np.isfinite(boundary) and not limit.reached else None)
     regions = Regions.between(game, np.array(sorted(boundaries)))
-    return Outcome(regions=regions, details={"start": start, "dropped": dropped}, stopped=why_stopped(limit))
+    note = None if game.samples >= 2 else _FEW_SAMPLES
+    return Outcome(
+        regions=regions, details={"start": start, "dropped": dropped}, note=note, stopped=why_stopped(limit)
+    )
 
 
 def favourite_end(game: Density, agent: float, side: int) -> float:
@@ -49,55 +54,58 @@ def favourite_end(game: Density, agent: float, side: int) -> float:
     Her error falls with the end b while 2 F (H - a)(b - H) < S, so the end is a root of Lemma 4.5. A density
     with several peaks can have several, and the one with the least error counts.
     """
-    distances = side * (game.line.mesh - agent)
-    distances = np.concatenate([[0], np.sort(distances[distances > 0])])
-    rising = _past_root(game, agent, side, distances)
-    brackets = np.flatnonzero(rising[1:] & ~rising[:-1])
-    roots = [_root(game, agent, side, distances[at], distances[at + 1]) for at in brackets]
+    # Ends are positions, since their distances from a far agent would all round to the same float.
+    mesh = game.line.mesh[::side]
+    ends = np.append(agent, mesh[side * mesh > side * agent])
+    rising = _past_root(game, agent, side, ends)
+    roots = [
+        _root(game, agent, side, ends[at], ends[at + 1]) for at in np.flatnonzero(rising[1:] & ~rising[:-1])
+    ]
     if not rising[-1]:
-        roots.append(_far_root(game, agent, side, distances[-1]))
-    reached = _reached(game, agent, side, np.array(roots))
-    log_errors = np.logaddexp(
-        np.log(game.charge) - reached.log_mass, 2 * np.log(np.abs(reached.mean - agent) + 1e-300)
-    )
-    return agent + side * roots[int(log_errors.argmin())]
-
-
-def _far_root(game: Density, agent: float, side: int, low: float) -> float:
-    """The root beyond the mesh, or infinity if floats cannot hold it."""
-    distances = np.append(low, low + 2.0 ** np.arange(np.log2(np.spacing(abs(agent) + low)), 800))
-    first = int(_past_root(game, agent, side, distances).argmax())
-    return _root(game, agent, side, distances[first - 1], distances[first]) if first else np.inf
-
-
-def _root(game: Density, agent: float, side: int, low: float, high: float) -> float:
-    for _ in range(40):
-        if high - low <= 2 * np.spacing(abs(agent) + high):
-            break
-        distances = np.linspace(low, high, 129)
-        first = 1 + int(np.append(_past_root(game, agent, side, distances[1:-1]), True).argmax())
-        low, high = distances[first - 1], distances[first]
-    return float(high)
-
-
-def _past_root(game: Density, agent: float, side: int, distances: Floats) -> Bools:
-    reached = _reached(game, agent, side, distances)
-    near = side * (reached.mean - agent)
-    with np.errstate(all="ignore"):
-        return np.asarray(
-            reached.log_mass + np.log(2 * near) + np.log(distances - near) >= np.log(game.charge)
+        roots.append(_far_root(game, agent, side, ends[-1]))
+    if len(roots) == 1:
+        return roots[0]
+    reached = _reached(game, agent, np.array(roots))
+    means = reached.mean
+    with np.errstate(over="ignore"):  # each error, less the first one's bias
+        errors = np.exp(np.log(game.charge) - reached.log_mass) + (means - means[0]) * (
+            means + means[0] - 2 * agent
         )
+    return roots[int(errors.argmin())]
 
 
-def _reached(game: Density, agent: float, side: int, distances: Floats) -> Moments:
-    ends = agent + side * distances
+def _far_root(game: Density, agent: float, side: int, near: float) -> float:
+    """The root beyond the mesh, or infinity if floats cannot hold it."""
+    ends = np.append(near, near + side * 2.0 ** np.arange(np.log2(np.spacing(abs(near))), 800))
+    first = int(_past_root(game, agent, side, ends).argmax())
+    return _root(game, agent, side, ends[first - 1], ends[first]) if first else side * np.inf
+
+
+def _root(game: Density, agent: float, side: int, near: float, far: float) -> float:
+    for _ in range(40):
+        if abs(far - near) <= 2 * np.spacing(abs(far)):
+            break
+        ends = np.linspace(near, far, 129)
+        first = 1 + int(np.append(_past_root(game, agent, side, ends[1:-1]), True).argmax())
+        near, far = ends[first - 1], ends[first]
+    return float(far)
+
+
+def _past_root(game: Density, agent: float, side: int, ends: Floats) -> Bools:
+    reached = _reached(game, agent, ends)
+    with np.errstate(all="ignore"):
+        product = np.log(2 * side * (reached.mean - agent)) + np.log(side * (ends - reached.mean))
+        return np.asarray(reached.log_mass + product >= np.log(game.charge))
+
+
+def _reached(game: Density, agent: float, ends: Floats) -> Moments:
     return game.line.moments(np.minimum(agent, ends), np.maximum(agent, ends))
 
 
 def _samples_beyond(game: Density, boundary: float, side: int) -> float:
     if np.isinf(boundary):
         return 0.0
-    return game.samples * float(_reached(game, boundary, side, np.array([np.inf])).mass[0])
+    return game.samples * float(_reached(game, boundary, np.array([side * np.inf])).mass[0])
 
 
 def _start(game: Density, options: Options) -> float:

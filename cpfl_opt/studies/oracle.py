@@ -16,7 +16,6 @@ from cpfl_opt.api.solving import solve
 from cpfl_opt.errors import InputError, Stopped
 from cpfl_opt.files.sources import located
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.grid import members_of
 from cpfl_opt.games.samples import is_list
 from cpfl_opt.limits import Limit, Limited
 from cpfl_opt.numerics.decimals import non_negative
@@ -179,7 +178,7 @@ def _figures(survey: Survey, row: int) -> Line:
 
 
 def _names(survey: Survey, row: int) -> list[list[str]]:
-    return [survey.game.names.of(members_of(mask)) for mask in survey.masks(row)]
+    return [survey.game.names.of(survey.lattice.members[mask]) for mask in survey.masks(row)]
 
 
 def _margin(survey: Survey, own: float) -> float:
@@ -196,12 +195,15 @@ def _searched(game: Any, question: _Question, limit: Limit) -> Line:
     finite = isinstance(game, Game)
     if question.concepts and not finite:
         raise InputError("a density has no stable partitions to count")
-    optimum = _finished(solve(game, all=finite, time_limit=limit)).to_dict()
+    best = _finished(solve(game, all=finite, time_limit=limit))
+    optimum = best.to_dict()
     if finite:
+        _require_proven(best)
         optimum = {key: optimum[key] for key in ("value", "exact", "partition", "partitions", "truncated")}
     line: Line = {"optimum": optimum | {"margin": None}, "stable": {}}
     for concept in question.concepts:
         prices = _finished(price(game, concept, list=True, gap=0, time_limit=limit))
+        _require_proven(prices.best, prices.worst)
         ends = {"best": prices.best.to_dict(), "worst": prices.worst.to_dict()}
         figures = {
             name: end["partition"]
@@ -224,3 +226,9 @@ def _finished(result: Any) -> Any:
     if result.stopped:
         raise Stopped(result.stopped)
     return result
+
+
+def _require_proven(*solutions: Any) -> None:
+    """A line has no status, so it states nothing that is only the best found."""
+    if any(one.status not in ("optimal", "infeasible") or one.gap for one in solutions):
+        raise Stopped("the search left a gap")

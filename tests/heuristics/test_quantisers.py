@@ -1,5 +1,6 @@
 """Lloyd-Max, LBG and SPREAD."""
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import stats
@@ -141,3 +142,19 @@ def test_limits_and_obstacles(algorithm):
     assert algorithm.obstacle(cp.Table([0, 1, 1, 3]))
     assert algorithm.obstacle(cp.Hedonic([0, 1], sampling_variance=1, apart=[["1", "2"]]))
     assert (algorithm.obstacle(game(SQUARE)) is None) == (algorithm is lbg)
+
+
+@pytest.mark.parametrize("start", [1e20, -1e20, 1e9])
+def test_spread_from_far_away(start):
+    """Lemma 4.5 in 200 digits gives the first end. From there it goes on as from any other agent."""
+    with mpmath.workdps(200):
+
+        def excess(end):
+            mass = mpmath.ncdf(-end)
+            mean = mpmath.npdf(end) / mass
+            return mpmath.log(2 * 1000 * mass * (abs(start) - mean) * (mean - end) / 10)
+
+        first = float(mpmath.findroot(excess, 8)) * np.sign(start)
+    far, near = (run(spread, instance("normal"), start=point).regions for point in (start, first))
+    assert spread.favourite_end(instance("normal"), start, -int(np.sign(start))) == pytest.approx(first)
+    assert len(far) > 5 and far.boundaries[np.abs(far.boundaries) < 4] == pytest.approx(near.boundaries)

@@ -202,3 +202,34 @@ def test_more_possible_counts_than_memory_holds(monkeypatch):
     monkeypatch.setattr("cpfl_opt.games.density.game.MOST_CELLS", 2)
     found = cp.solve(game(stats.multivariate_t([0, 0], df=5), 1e-12))
     assert found.status == "feasible" and 0 < found.bound < found.value
+
+
+@pytest.mark.parametrize("offset", [0, 2**30, -(2**33)])
+@pytest.mark.parametrize("void", [2**10, 2**26])
+def test_a_histograms_far_peaks_keep_their_variance(offset, void):
+    """Two flat peaks of width 4 and mass 500, each best cut in two: 4 S + 1000 (2^2 / 12)."""
+    edges = [offset + start + step for start in (0, void) for step in range(5)]
+    peaks = game({"family": "histogram", "edges": edges, "masses": [1] * 4 + [0] + [1] * 4}, 200)
+    best = cp.solve(peaks, gap=1e-4)
+    assert best.status == "optimal" and best.value == pytest.approx(800 + 1000 / 3, rel=1e-9)
+    assert cp.check(peaks, {"boundaries": [offset + void / 2]}).value == pytest.approx(
+        400 + 4000 / 3, rel=1e-12
+    )
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_far_sites_and_offsets_change_no_value(dimension):
+    far = game(normal([2**32] * dimension), 400)
+    assert cp.run("together", far).value == pytest.approx(400 + 1000 * dimension, rel=1e-7)
+    sites = np.zeros((2, dimension))
+    sites[:, 0] = -1e12, 1e12
+    halves = cp.check(game(normal([0] * dimension), 400), sites, "rational").value
+    assert halves == pytest.approx(
+        800 + 1000 * (dimension - 2 / np.pi), rel=1e-12 if dimension == 2 else 1e-4
+    )
+
+
+def test_a_bound_above_the_best_partition_proves_nothing():
+    bracket = cp.solve(instance("normal"), time_limit=0).bracket
+    bracket.prove(1.01 * bracket.cost)
+    assert not bracket.settled and bracket.gap == 1

@@ -5,9 +5,7 @@ from argparse import ArgumentParser, Namespace
 from cpfl_opt.api.algorithms import BUILT_IN, Algorithm
 from cpfl_opt.api.running import run
 from cpfl_opt.cli import console, options, output
-from cpfl_opt.cli.regions import regions_of
 from cpfl_opt.errors import InputError
-from cpfl_opt.games.game import Game
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,11 +27,7 @@ def execute(arguments: Namespace) -> int:
     output.prepare(arguments, game)
     keywords = options.given(arguments, "seed", "coalitions", "order", "time_limit")
     if arguments.start is not None:
-        keywords["start"] = (
-            options.partition_of(game, arguments.start, arguments)
-            if isinstance(game, Game)
-            else regions_of(arguments.start)
-        )
+        keywords["start"] = options.partition_of(game, arguments.start, arguments)
     with output.progress() as progress:
         result = run(algorithm, game, progress=progress, **keywords)
     if result.error is not None and not algorithm.built_in:

@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from copy import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +33,11 @@ class Law(ABC):
     @abstractmethod
     def quantile(self, shares: Floats) -> Floats: ...
 
+    @cached_property
+    def centred(self) -> tuple["Law", float]:
+        """A copy near 0, where floats are finest, and how far right of that copy this law lies."""
+        return self, 0.0
+
     def hull(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The first and last point of the support in each interval; inf and -inf if it holds none."""
         return low, high
@@ -43,6 +50,12 @@ class _Symmetric(Law):
         self.mean, self.scale = mean, scale
         self.variance, self.entropy = variance * scale**2, entropy + math.log(scale)
         self.edges = mean + scale * np.arange(-reach, reach + 1.0)
+
+    @cached_property
+    def centred(self) -> tuple[Law, float]:
+        law = copy(self)
+        law.mean, law.edges = 0.0, self.edges - self.mean
+        return law, self.mean
 
     @abstractmethod
     def _log_height(self, at: Floats) -> Floats: ...

@@ -52,6 +52,9 @@ def pooled(parts: Sequence[Moments]) -> Moments:
     heaviest = log_masses.max(axis=0)
     shares = np.exp(log_masses - np.where(heaviest > -np.inf, heaviest, 0))
     total = np.maximum(shares.sum(axis=0), 1)
-    mean = (shares * means).sum(axis=0) / total
-    variance = (shares * (variances + (means - mean) ** 2)).sum(axis=0) / total
-    return Moments(heaviest + np.log(total), mean, variance)
+    # Measured from the heaviest part, so that a large offset costs the others no digits.
+    origin = np.take_along_axis(means, log_masses.argmax(axis=0)[None], axis=0)[0]
+    offsets = means - origin
+    shift = (shares * offsets).sum(axis=0) / total
+    variance = (shares * (variances + (offsets - shift) ** 2)).sum(axis=0) / total
+    return Moments(heaviest + np.log(total), origin + shift, variance)

@@ -1,6 +1,8 @@
 """Distributions given panel by panel: histograms, and what SciPy describes."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,22 @@ from cpfl_opt.games.density.moments import NODES, Moments, pooled
 from cpfl_opt.numerics.arrays import Floats, Ints
 
 _MOST_PANELS = 200_000
+_NOTHING = np.array([[-np.inf], [0], [0]])
 
 
 class _Panelled(Law):
     def __init__(self, edges: Floats) -> None:
         self.edges = edges
         panels = self._within(edges[:-1], edges[1:], np.arange(len(edges) - 1))
-        masses = panels.mass
-        self.mean = float(masses @ panels.mean)
-        offsets = panels.mean - self.mean
-        terms = (masses * [np.ones_like(masses), offsets, offsets**2 + panels.variance]).astype(np.longdouble)
-        self.variance = float(terms[2].sum())
-        self._below = np.pad(terms.cumsum(axis=1), ((0, 0), (1, 0)))
-        self._above = np.pad(terms[:, ::-1].cumsum(axis=1), ((0, 0), (1, 0)))[:, ::-1]
-        self._starts, self._ends = edges[:-1][masses > 0], edges[1:][masses > 0]
+        self._masses, filled = panels.mass, panels.log_mass > -np.inf
+        self._starts, self._ends = edges[:-1][filled], edges[1:][filled]
+        # Differences of running sums would lose a narrow peak's variance, and a light tail's mass.
+        self._levels = [np.array(panels)]
+        """The fields of `Moments` for runs of 1, 2, 4, ... panels."""
+        while (level := self._levels[-1]).shape[1] > 1:
+            level = np.hstack([level, _NOTHING[:, : level.shape[1] % 2]])
+            self._levels.append(np.array(pooled([Moments(*level[:, ::2]), Moments(*level[:, 1::2])])))
+        _, self.mean, self.variance = level[:, 0].tolist()
 
     @abstractmethod
     def _within(self, low: Floats, high: Floats, panel: Ints) -> Moments:
@@ -38,15 +42,21 @@ class _Panelled(Law):
         first, last = self._panel(low), self._panel(high)
         head_end = np.minimum(high, self.edges[first + 1])
         tail_start = np.maximum(head_end, self.edges[last])
-        after = np.maximum(last, first + 1)
-        # Summing from the nearer end keeps the digits of a light tail.
-        whole = np.where(
-            low < self.mean,
-            self._below[:, after] - self._below[:, first + 1],
-            self._above[:, first + 1] - self._above[:, after],
-        )
-        head, tail = self._within(low, head_end, first), self._within(tail_start, high, last)
-        return pooled([head, Moments.about(self.mean, *whole), tail])
+        ends = pooled([self._within(low, head_end, first), self._within(tail_start, high, last)])
+        if len(wide := np.flatnonzero(first + 1 < last)):
+            parts = [Moments(*np.array(ends)[:, wide]), *self._runs(first[wide] + 1, last[wide])]
+            for field, entries in zip(ends, pooled(parts), strict=True):
+                field[wide] = entries
+        return ends
+
+    def _runs(self, start: Ints, end: Ints) -> Iterator[Moments]:
+        """Runs that together make up the panels from each start to before its end."""
+        for level in self._levels:
+            if not (open_ := start < end).any():
+                return
+            for odd, at in ((start % 2 == 1, start), (end % 2 == 1, end - 1)):
+                yield Moments(*np.where(open_ & odd, level.take(at, axis=1, mode="clip"), _NOTHING))
+            start, end = (start + 1) // 2, end // 2
 
     def hull(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         first = np.maximum(low, np.append(self._starts, np.inf)[np.searchsorted(self._ends, low, "right")])
@@ -61,13 +71,17 @@ class Histogram(_Panelled):
         self.entropy = float(-masses[masses > 0] @ np.log(self._heights[masses > 0]))
         super().__init__(edges)
 
+    @cached_property
+    def centred(self) -> tuple[Law, float]:
+        return Histogram(self.edges - self.mean, self._masses), self.mean
+
     def height(self, points: Floats) -> Floats:
         return np.asarray(
             self._heights[self._panel(points)] * ((self.edges[0] <= points) & (points <= self.edges[-1]))
         )
 
     def quantile(self, shares: Floats) -> Floats:
-        return np.interp(shares, self._below[0].astype(np.float64), self.edges)
+        return np.interp(shares, np.append(0, self._masses.cumsum()), self.edges)
 
     def _within(self, low: Floats, high: Floats, panel: Ints) -> Moments:
         width = high - low

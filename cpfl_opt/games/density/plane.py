@@ -6,15 +6,19 @@ from cpfl_opt.games.density.components import Component
 from cpfl_opt.games.density.laws import Law
 from cpfl_opt.games.density.moments import NODES, WEIGHTS
 from cpfl_opt.numerics.arrays import Floats, Ints
+from cpfl_opt.numerics.clustering import group_sums
+
+_NOISE = 1e-14
+"""The share of a component's mass that rounding can leave in an empty cell."""
 
 Polygon = list[complex]
 """Corners, anticlockwise."""
 
 
 def cell_integrals(component: Component, sites: Floats) -> tuple[Floats, Floats, Floats]:
-    """For the points nearest each site, the integrals of 1, t - site and |t - site|^2."""
-    across, up = component.laws
-    local = sites if component.axes is None else sites @ component.axes.T
+    """For the points nearest each site: their mass, their centroid, and their distortion about it."""
+    (across, left), (up, below) = (law.centred for law in component.laws)
+    local = (sites if component.axes is None else sites @ component.axes.T) - (left, below)
     starts, ends, cells = _sides(local[:, 0] + 1j * local[:, 1], across.edges, up.edges)
     starts, ends, cells = _cut(starts, ends, cells, across, up)
     nodes = (starts[:, None] + (ends - starts)[:, None] * NODES).ravel()
@@ -23,12 +27,13 @@ def cell_integrals(component: Component, sites: Floats) -> tuple[Floats, Floats,
     strips = up.moments(np.minimum(nodes.imag, up.mean), np.maximum(nodes.imag, up.mean))
     steps = np.outer((starts - ends).real, WEIGHTS).ravel()
     masses = steps * across.height(nodes.real) * np.sign(nodes.imag - up.mean) * strips.mass
-    x, y = nodes.real - local[cells, 0], strips.mean - local[cells, 1]
-    mass, first_x, first_y, second = (
-        np.bincount(cells, masses * term, len(sites)).astype(np.float64)
-        for term in (1, x, y, x * x + y * y + strips.variance)
-    )
-    return mass, component.placed(np.column_stack([first_x, first_y])), second
+    mass = np.bincount(cells, masses, len(sites)).astype(np.float64)
+    mass[mass <= _NOISE] = 0
+    places = np.column_stack([nodes.real, strips.mean])
+    centroids = group_sums(places, masses, cells, len(sites))[1] / np.where(mass > 0, mass, np.inf)[:, None]
+    squares = ((places - centroids[cells]) ** 2).sum(axis=1) + strips.variance
+    distortions = np.maximum(np.bincount(cells, masses * squares, len(sites)), 0) * (mass > 0)
+    return mass, component.placed(centroids + np.array([left, below])), distortions
 
 
 def _sides(sites: Floats, xs: Floats, ys: Floats) -> tuple[Floats, Floats, Ints]:

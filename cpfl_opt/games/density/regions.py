@@ -10,11 +10,8 @@ from cpfl_opt.games.density.game import Density
 from cpfl_opt.games.density.plane import cell_integrals
 from cpfl_opt.games.density.points import read_points
 from cpfl_opt.games.density.sampling import BATCHES
-from cpfl_opt.numerics.arrays import Floats
+from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.clustering import group_sums, nearest
-
-_NOISE = 1e-14
-"""The share of a component's mass that rounding can leave in an empty cell of the plane."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,13 +47,17 @@ class Regions:
             ascending = np.unique(sites)
             return cls.between(game, (ascending[:-1] + ascending[1:]) / 2)
         sites = sites[np.sort(np.unique(sites, axis=0, return_index=True)[1])]
-        mass, first, second, error = (_integrated if game.integrable else _sampled)(game, sites)
-        filled = mass > 0
-        mass, sites = mass[filled], sites[filled]
-        offsets = first[filled] / mass[:, None]
-        distortions = np.maximum(second[filled] - mass * (offsets**2).sum(axis=1), 0)
-        total = game.samples
-        return cls(game, sites + offsets, total * mass, total * distortions, None, sites, total * error)
+        masses, centroids, distortions, error = (_integrated if game.integrable else _sampled)(game, sites)
+        kept, total = masses > 0, game.samples
+        return cls(
+            game,
+            centroids[kept],
+            total * masses[kept],
+            total * distortions[kept],
+            None,
+            sites[kept],
+            total * error,
+        )
 
     @classmethod
     def read(cls, game: Density, given: Any, bare: str = "boundaries") -> "Regions":
@@ -117,16 +118,36 @@ class Regions:
 
 
 def _integrated(game: Density, sites: Floats) -> tuple[Floats, Floats, Floats, float]:
-    parts = list(zip(*(cell_integrals(component, sites) for component in game.components), strict=True))
-    mass, first, second = (np.tensordot(game.shares, part, 1) for part in parts)
-    return mass * (np.max(parts[0], axis=0) > _NOISE), first, second, 0.0
+    """Each cell's mass, centroid and distortion, and the standard error of the distortions' sum."""
+    masses, points, within = map(
+        np.array, zip(*(cell_integrals(one, sites) for one in game.components), strict=True)
+    )
+    cells = np.tile(np.arange(len(sites)), len(masses))
+    weights = (game.shares[:, None] * masses).ravel()
+    mass, centroids, squares = _about_centroids(points.reshape(-1, 2), weights, cells, len(sites))
+    return mass, centroids, game.shares @ within + np.bincount(cells, squares, len(sites)), 0.0
 
 
 def _sampled(game: Density, sites: Floats) -> tuple[Floats, Floats, Floats, float]:
     points, weights, batches = game.cloud
-    labels = nearest(points, sites)
-    offsets = points - sites[labels]
-    squares = weights * np.einsum("ij,ij->i", offsets, offsets)
+    cells = nearest(points, sites)
+    mass, centroids, squares = _about_centroids(points, weights, cells, len(sites))
     error = float(np.bincount(batches, squares).std(ddof=1)) * BATCHES**0.5
-    mass, first = group_sums(offsets, weights, labels, len(sites))
-    return mass, first, np.bincount(labels, squares, len(sites)).astype(np.float64), error
+    return mass, centroids, np.bincount(cells, squares, len(sites)).astype(np.float64), error
+
+
+def _about_centroids(
+    points: Floats, weights: Floats, cells: Ints, count: int
+) -> tuple[Floats, Floats, Floats]:
+    """Each cell's mass and centroid, and each point's weighted squared distance to its own.
+
+    Sums start from the cell's heaviest point, since a site or the origin may be far away.
+    """
+    ascending, heaviest = np.argsort(weights, kind="stable"), np.zeros(count, np.int64)
+    heaviest[cells[ascending]] = ascending
+    origins = points[heaviest]
+    offsets = points - origins[cells]
+    mass, sums = group_sums(offsets, weights, cells, count)
+    shifts = sums / np.where(mass > 0, mass, np.inf)[:, None]
+    offsets -= shifts[cells]
+    return mass, origins + shifts, weights * np.einsum("ij,ij->i", offsets, offsets)

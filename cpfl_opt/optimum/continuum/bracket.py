@@ -1,6 +1,6 @@
-"""How far the search for a density's optimum has got."""
+"""The best regions of a density so far, and the best bound: its optimum lies between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cpfl_opt.games.density.game import Density
 from cpfl_opt.games.density.regions import Regions
@@ -18,8 +18,18 @@ class Bracket:
     count: int | None
     wanted_gap: float
     regions: Regions | None = None
-    floor: float = 0.0
-    """No admissible partition costs less."""
+    _floors: list[float] = field(default_factory=list)
+
+    @property
+    def floor(self) -> float:
+        """No admissible partition costs less. A bound that the best one refutes was lost to rounding."""
+        return max((floor for floor in self._floors if floor <= self._most_cost), default=0.0)
+
+    @property
+    def _most_cost(self) -> float:
+        """Even if a sampled value is well off."""
+        error = 0.0 if self.regions is None else self.regions.standard_error
+        return self.cost + _STANDARD_ERRORS * error / self.game.samples
 
     @property
     def charge(self) -> float:
@@ -45,15 +55,12 @@ class Bracket:
 
     @property
     def settled(self) -> bool:
-        """Whether the gap is met, even if a sampled value is well off."""
-        if self.regions is None:
-            return False
-        cost = self.cost + _STANDARD_ERRORS * self.regions.standard_error / self.game.samples
-        return cost - self.floor <= self.wanted_gap * cost
+        """Whether the gap is met."""
+        return self.regions is not None and self._most_cost - self.floor <= self.wanted_gap * self._most_cost
 
     def offer(self, regions: Regions) -> None:
         if self.count in (None, len(regions)) and self.cost_of(regions) < self.cost:
             self.regions = regions
 
     def prove(self, floor: float) -> None:
-        self.floor = max(self.floor, floor * (1 - ROUNDING))
+        self._floors.append(max(0.0, floor * (1 - ROUNDING)))

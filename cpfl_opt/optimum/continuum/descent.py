@@ -1,6 +1,7 @@
 """Good Voronoi partitions in two dimensions and more, by local search."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -87,7 +88,8 @@ def _tries(
 
 def _polished(game: Density, sample: Callable[[int], Points], sites: Floats, limit: Limit) -> Regions:
     if len(sites) == 1:
-        return Regions.around(game, Regions.around(game, sites).centroids)
+        whole = Regions.around(game, sites)
+        return replace(whole, sites=whole.centroids)
     if limit.reached:
         return Regions.around(game, sites)
     if not game.integrable:

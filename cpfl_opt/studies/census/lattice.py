@@ -4,7 +4,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from cpfl_opt.games.grid import membership
+from cpfl_opt.games.grid import members_of, membership
 from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 
 MOST_AGENTS = 10
@@ -17,6 +17,7 @@ class Lattice:
         self.agents, self.masks = agents, np.arange(1 << agents)
         self.inside: Bools = membership(self.masks, agents).T.copy()
         """By agent and mask."""
+        self.members = [members_of(mask) for mask in range(1 << agents)]
         labels = np.zeros((1, 1), dtype=np.int64)
         for _ in range(1, agents):
             choices = labels.max(axis=1) + 2

@@ -11,14 +11,15 @@ import numpy as np
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.grid import Grid, members_of
+from cpfl_opt.games.grid import Grid
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
+from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
 from cpfl_opt.numerics.reals import Exact, total
 from cpfl_opt.stability.verdicts import Judge, judge
 from cpfl_opt.studies.census.lattice import lattice_of
-from cpfl_opt.studies.census.threats import NARROWING, Threats
+from cpfl_opt.studies.census.ranks import exact_ranks
+from cpfl_opt.studies.census.threats import BY_RANKS, NARROWING, Threats
 
 _FEW_TIES = 10
 """Partitions that are judged one by one faster than the exact tables are built."""
@@ -57,7 +58,7 @@ class Survey:
         self.threats = Threats(self.utilities[:, :, None], self.worths[:, None], self.forms[:, None], limit)
         self.values = self.threats.values[:, 0]
         self.feasible = self.values > -np.inf
-        self._worth = cache(lambda mask: game.worth(members_of(mask)))
+        self._worth = cache(lambda mask: game.worth(self.lattice.members[mask]))
         self._judge = Judge(game)
 
     def masks(self, row: int) -> list[int]:
@@ -90,8 +91,8 @@ class Survey:
             threats = self.threats.under(concept)[:, 0]
         margins = np.where(self.feasible, self._margins(threats), 1)
         holds = self.feasible & (threats < 0)
-        tied = np.flatnonzero(margins == 0).tolist()
-        holds[tied] = [self._holds_exactly(row, concept, len(tied) > _FEW_TIES) for row in tied]
+        if len(tied := np.flatnonzero(margins == 0)):
+            holds[tied] = self._hold_exactly(tied, concept)
         return Findings(holds, margins)
 
     def margin_at(self, row: int, concept: str) -> float:
@@ -130,6 +131,17 @@ class Survey:
         room = np.abs(excess) - np.where(coalitions, error, 0).max(axis=1)
         return float(np.clip(room / max(float(game.cost(game.size)), UNDERFLOW), 0, 1).min())
 
+    def _hold_exactly(self, rows: Ints, concept: str) -> Bools:
+        many = len(rows) > _FEW_TIES
+        if concept in BY_RANKS and (many or self.game.kind == "table"):
+            return self._ranked.hold_by_ranks(concept, rows)[:, 0]
+        return np.array([self._holds_exactly(row, concept, many) for row in rows.tolist()])
+
+    @cached_property
+    def _ranked(self) -> Threats:
+        ranks = exact_ranks(self.game, self.forms, self._limit)
+        return Threats(ranks[:, :, None], self.worths[:, None], self.forms[:, None], self._limit)
+
     def _holds_exactly(self, row: int, concept: str, tabulate: bool) -> bool:
         self._limit.check()
         if tabulate:
@@ -161,7 +173,7 @@ class Survey:
         return float(self._margins(np.diff(np.sort(numbers))).min(initial=1))
 
     def _reading_order(self, row: int) -> list[tuple[int, ...]]:
-        return [members_of(mask) for mask in self.masks(row)]
+        return [self.lattice.members[mask] for mask in self.masks(row)]
 
 
 def _cancelled(game: Game) -> float:

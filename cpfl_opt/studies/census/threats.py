@@ -20,6 +20,11 @@ from cpfl_opt.studies.census.lattice import lattice_of
 NARROWING = 2.0**-23
 """The relative error of a threat: gains are stored in single precision, after the subtraction."""
 
+TIES_HOLD = ("rational", "nash", "core", "perfect", "dhp", "dc")
+"""The concepts that hold at a threat of exactly 0."""
+BY_RANKS = ("rational", "nash", "individual", "contractual", "core", "perfect")
+"""Those that `hold_by_ranks` decides."""
+
 _CELLS = 1 << 17
 """That one step handles: few enough to stay in a core's cache."""
 
@@ -69,6 +74,11 @@ class Threats:
         crossings = self._in_steps(lambda step: _best(self._surpluses(step), self._crossing(step)), rows)
         return np.maximum(crossings, self._worst(self._shortfalls(), rows))
 
+    def hold_by_ranks(self, concept: str, rows: Ints) -> Bools:
+        """Exactly, if the utilities are small whole numbers: then to agree is to lose less than 1."""
+        consenting = concept in ("individual", "contractual")
+        return (self._moves(concept, leeway=1)[rows] if consenting else self.under(concept, rows)) <= 0
+
     def from_coalitions(self, masks: Ints) -> Floats:
         """A floor under every threat to the core, from these blocking coalitions alone."""
         gains = self.lattice.fold(self._least_gains.take(masks, axis=1), np.minimum)
@@ -87,14 +97,14 @@ class Threats:
             found[start : start + height] = threats(rows[start : start + height])
         return found
 
-    def _moves(self, concept: str) -> Floats:
+    def _moves(self, concept: str, leeway: float = 0) -> Floats:
         lattice, games = self.lattice, self._forms.shape[1]
         agents, bits = np.arange(lattice.agents)[:, None], 1 << np.arange(lattice.agents)[:, None]
         toggled = lattice.masks ^ bits
         offers = np.where(self._forms[toggled], self._new[agents, toggled], -np.inf)
         # By mover and mask: the least gain of the others when it joins or leaves them.
         consents = np.array([(self._new[:, masks] - self._old).min(axis=0) for masks in toggled])
-        consents = np.where(self._forms[toggled], consents, -np.inf)
+        consents = np.where(self._forms[toggled], consents + leeway, -np.inf)
         if concept == "rational":
             gains = offers[:, :1] - self._new
             gains[agents, bits] = -np.inf

@@ -5,7 +5,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.grid import members_of, membership
+from cpfl_opt.games.grid import mask_of, membership
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
 from cpfl_opt.numerics.decimals import plain, rational
@@ -67,15 +68,36 @@ class GraphGame(Game):
 
     def _totals(self, members: Members) -> tuple[list[int], int]:
         """The members' payoffs, over one divisor."""
-        divisor = self._unit * (len(members) if self.fractional else 1)
-        return [sum(map(self._whole[at].__getitem__, members)) for at in members], divisor
+        mask, (low, high) = mask_of(members), self._half_sums
+        first, second = low[mask & len(low) - 1], high[mask // len(low)]
+        return [first[at] + second[at] for at in members], self._unit * (
+            len(members) if self.fractional else 1
+        )
+
+    @cached_property
+    def _half_sums(self) -> list[list[list[int]]]:
+        """For each half of the agents, by its subset, what every agent gets from that subset."""
+        columns, halves = list(zip(*self._whole, strict=True)), []
+        for half in (columns[: self.size // 2], columns[self.size // 2 :]):
+            sums = [[0] * self.size]
+            for column in half:
+                sums += [list(map(add, row, column)) for row in sums]
+            halves.append(sums)
+        return halves
 
     def _data(self, arrays: bool) -> dict[str, Any]:
-        values = []
-        for members in map(members_of, range(1, 1 << self.size)):
-            totals, divisor = self._totals(members)
-            payoffs = [_plain_ratio(total, divisor) for total in totals]
-            values.append({"coalition": self.names.of(members), "payoffs": payoffs})
+        coalitions: list[Members] = [()]
+        named: list[list[str]] = [[]]
+        for at, name in enumerate(self.names):
+            coalitions += [(*members, at) for members in coalitions]
+            named += [[*names, name] for names in named]
+        values = [
+            {
+                "coalition": names,
+                "payoffs": totals if divisor == 1 else [_plain_ratio(t, divisor) for t in totals],
+            }
+            for names, (totals, divisor) in zip(named[1:], map(self._totals, coalitions[1:]), strict=True)
+        ]
         return {"agents": list(self.names), "values": values}
 
 

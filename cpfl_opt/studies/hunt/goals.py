@@ -22,7 +22,7 @@ from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints
 from cpfl_opt.optimum.problem import Problem
 from cpfl_opt.studies.census.lattice import lattice_of
 from cpfl_opt.studies.census.survey import Survey
-from cpfl_opt.studies.census.threats import Threats
+from cpfl_opt.studies.census.threats import TIES_HOLD, Threats
 from cpfl_opt.studies.families.family import Numbers
 from cpfl_opt.studies.hunt.space import Space, pick, size_of
 
@@ -31,7 +31,6 @@ MOST_SCORED = 8
 
 TIE = 1e-11
 """A threat this near 0 may be a tie. It only decides what is worth an exact look."""
-_TIES_HOLD = {"rational", "nash", "core", "perfect", "dhp", "dc"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Goal(ABC):
 
     def promising(self, scores: Floats) -> Ints:
         """The positions of the scores that may be catches."""
-        ties_count = not self.graded and not _TIES_HOLD.issuperset(self.concepts)
+        ties_count = not self.graded and not set(TIES_HOLD).issuperset(self.concepts)
         return np.flatnonzero(scores >= (-TIE if ties_count else max(TIE, self.bar - TIE)))
 
     def batch_size(self, space: Space) -> int:
@@ -221,7 +220,7 @@ class Price(Goal):
         return None if ratio is None or not math.isfinite(ratio) else Catch(game, prices, ratio - 1)
 
     def _rate(self, threats: Threats, rows: Ints) -> Floats:
-        ties_hold = _TIES_HOLD.issuperset(self.concepts) or not self.worst
+        ties_hold = set(TIES_HOLD).issuperset(self.concepts) or not self.worst
         stable = (self._strongest(threats) < (TIE if ties_hold else -TIE)) & (threats.values > -np.inf)
         direction, best = -1 if self.worst else 1, threats.values.max(axis=0)
         chosen = direction * np.where(stable, direction * threats.values, -np.inf).max(axis=0)
