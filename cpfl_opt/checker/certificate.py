@@ -51,7 +51,8 @@ def read_game(instance: Any, work: Work) -> Game:
 def verify(certificate: Any, instance: Any = None, seconds: float = DEFAULT_SECONDS) -> Verification:
     """Check a certificate and, if an instance is given, that it is about that one. Both are JSON values."""
     try:
-        return Verification(True, claim=_check(certificate, instance, Work(seconds)))
+        with Work(seconds) as work:
+            return Verification(True, claim=_check(certificate, instance, work))
     except Invalid as error:
         return Verification(False, reason=str(error))
     except Undecided as error:

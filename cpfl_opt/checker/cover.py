@@ -8,6 +8,7 @@ remain. Costs are whole numbers rounded down, so no cover within the budget is m
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import accumulate
 from math import comb, prod
 from typing import Any
 
@@ -26,22 +27,24 @@ class Cover:
         self, agents: int, costs: dict[Members, int], twins: list[Members], coalitions: int | None, work: Work
     ) -> None:
         self._agents, self._work = agents, work
+        work.hold((len(costs) + 3 * agents) * agents, "bits of coalitions", 1 << 33)
         self._dtype = np.int64 if agents <= 56 else object
+        self._most_states = _MOST_STATES // (1 if agents <= 56 else 4 + agents // 128)
         self._unit = 1 << agents if coalitions else 0
         self._root = (1 << agents) - 1 + (coalitions or 0) * self._unit
-        self._twins = [(_mask(c), self._array([_mask(c[:n]) for n in range(len(c) + 1)])) for c in twins]
+        self._twins = [(_mask(c), self._array([0, *accumulate(1 << at for at in c)])) for c in twins]
         followers = {at for members in twins for at in members[1:]}
-        options = np.bincount([at for members in costs for at in members], minlength=agents)
+        options = np.bincount([at for members in work.each(costs) for at in members], minlength=agents)
         order = [at for at in np.argsort(options, kind="stable").tolist() if at not in followers]
         rank = {at: place for place, at in enumerate(order)}
         groups: dict[int, list[Members]] = {at: [] for at in order}
-        for members in sorted(costs, key=costs.__getitem__):
+        for members in work.each(sorted(costs, key=costs.__getitem__)):
             groups[order[min(rank[at] for at in members if at in rank)]].append(members)
         self._groups = [
             (
                 1 << at,
                 group,
-                self._array([_mask(m) for m in group]),
+                self._array([_mask(m) for m in work.each(group)]),
                 np.array([costs[m] for m in group], dtype=np.int64),
             )
             for at, group in groups.items()
@@ -92,7 +95,9 @@ class Cover:
                     if sum(len(states) for states, _ in parts) > 2 * len(parts[0][0]) + (1 << 20):
                         parts[:] = [_cheapest_of_each(parts)]
                 held = [*layers.values(), *(parts[0] for parts in arrivals.values())]
-                self._work.hold(sum(len(states) for states, _ in held), "states of a cover", _MOST_STATES)
+                self._work.hold(
+                    sum(len(states) for states, _ in held), "states of a cover", self._most_states
+                )
         return layers
 
     def _moves(self, states: Any, spent: Any) -> Iterator[tuple[Any, ...]]:
@@ -107,7 +112,7 @@ class Cover:
                 width := int(np.searchsorted(costs, BUDGET - own_spent[start], "right"))
             ):
                 self._work.tick()
-                batch = slice(start, start + max(1, (1 << 19) // width))
+                batch = slice(start, start + max(1, (1 << 19) // (width * (1 + self._agents // 256))))
                 rows, picks = np.divmod(np.flatnonzero(~own[batch, None] & masks[:width] == 0), width)
                 total = own_spent[batch][rows] + costs[picks]
                 before = own[batch][rows]
@@ -121,6 +126,7 @@ class Cover:
     def _rests(self, states: Any, masks: Any) -> Any:
         rests = states ^ masks
         for twins, prefixes in self._twins:
+            self._work.tick()
             rests = rests & ~twins | prefixes[self._count(rests & twins)]
         return rests - self._unit
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cpfl_opt.checker.work import Invalid, require
+from cpfl_opt.checker.work import Invalid, require, running
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -21,10 +21,9 @@ ROUNDOFF = 2.0**-53
 UNDERFLOW = 1e-200
 """Exceeds all that underflow can lose, given the games' limits on magnitudes."""
 
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)(?:/(\d+))?", re.ASCII)
-_LONGEST_DATUM = 10_000
-_LONGEST_VALUE = 500_000
-"""A sum over many coalitions has a long denominator."""
+_NUMBER = re.compile(r"([-+]?)(?=\.?\d)(\d*+)(?:\.(\d*+))?(?:[eE]([-+]?\d{1,4}))?(?:/(\d++))?", re.ASCII)
+_MOST_DATUM_BITS = 13_000
+_FEW_DIGITS = 600
 
 
 def parse_json(data: bytes | str) -> Any:
@@ -45,13 +44,22 @@ def parse_json(data: bytes | str) -> Any:
         raise ValueError("it is nested too deeply, or a number is out of range") from None
 
 
+def shown(given: Any) -> str:
+    """For a message, whatever its size."""
+    if isinstance(given, str):
+        return repr(given[:40])
+    short = given is None or isinstance(given, float) or (isinstance(given, int) and abs(given) < 10**40)
+    return repr(given) if short else f"this {type(given).__name__}"
+
+
 def record(given: Any, what: str, required: Iterable[str], optional: Iterable[str] = ()) -> dict[str, Any]:
     """An object with all the required keys, and no key that would go unread."""
     require(isinstance(given, dict), f"{what} must be an object")
     for key in (required := list(required)):
-        require(key in given, f"{what} lacks {key!r}")
+        if key not in given:
+            raise Invalid(f"{what} lacks {shown(key)}")
     for key in given.keys() - {*required, *optional}:
-        raise Invalid(f"{what} has the unknown key {str(key)[:40]!r}")
+        raise Invalid(f"{what} has the unknown key {shown(key)}")
     return dict(given)
 
 
@@ -62,8 +70,14 @@ def array(given: Any, what: str, length: int | None = None) -> list[Any]:
 
 
 def word(given: Any, what: str, known: Iterable[str]) -> str:
-    require(isinstance(given, str) and given in known, f"{what} is not known: {str(given)[:40]!r}")
-    return str(given)
+    if not (isinstance(given, str) and given in known):
+        raise Invalid(f"{what} is not known: {shown(given)}")
+    return given
+
+
+def remark(given: Any) -> None:
+    """Text for people, which is no part of the claim."""
+    require(isinstance(given, str | None), "a remark must be text")
 
 
 def flag(given: Any, what: str) -> bool:
@@ -86,21 +100,38 @@ def positions(given: Any, what: str, agents: int) -> Members:
 
 
 def rational(given: Any, what: str, largest: float | None = None) -> Fraction:
-    if type(given) is int:
-        number = Fraction(given)
+    """With `largest`, a datum, which is short. Otherwise of any length, as a sum over many coalitions is."""
+    if type(given) in (int, Fraction):
+        top, bottom = given.as_integer_ratio()
     else:
-        text = float.__repr__(given) if isinstance(given, float) else given
-        longest = _LONGEST_VALUE if largest is None else _LONGEST_DATUM
-        parts = _NUMBER.fullmatch(text) if isinstance(text, str) and len(text) < longest else None
-        if parts is None or (parts[2] and not parts[2].strip("0")):
-            raise Invalid(f"{what} must be a finite number")
-        number = Fraction(*Decimal(parts[1]).as_integer_ratio())
-        if parts[2]:
-            number /= int(Decimal(parts[2]))
+        top, bottom = _ratio(float.__repr__(given) if isinstance(given, float) else given, what)
+    work, bits = running(), max(top.bit_length(), bottom.bit_length())
+    work.reserve(bits)
+    work.read(bits)
+    number = Fraction(top, bottom)
     if largest is not None:
-        require(number.denominator.bit_length() <= 13_000, f"{what} has too many digits")
+        require(number.denominator.bit_length() <= _MOST_DATUM_BITS, f"{what} has too many digits")
         require(abs(number) <= largest * (1 + 2**-40), f"{what} is too large")
     return number
+
+
+def _ratio(text: Any, what: str) -> tuple[int, int]:
+    parts = _NUMBER.fullmatch(text) if isinstance(text, str) else None
+    if parts is None or (parts[5] and not parts[5].strip("0")):
+        raise Invalid(f"{what} must be a finite number")
+    sign, units, places, exponent, divisor = parts.groups("")
+    running().reserve(3 * max(len(units) + len(places), len(divisor)))
+    top, shift = _whole(units + places), int(exponent or 0) - len(places)
+    return (-top if sign == "-" else top) * 10 ** max(shift, 0), _whole(divisor or "1") * 10 ** max(-shift, 0)
+
+
+def _whole(digits: str) -> int:
+    """By halves, since `int` refuses long text and `Decimal` takes quadratic time."""
+    if len(digits) <= _FEW_DIGITS:
+        return int(digits)
+    half = len(digits) // 2
+    scale: int = 10**half
+    return _whole(digits[:-half]) * scale + _whole(digits[-half:])
 
 
 class Vector:

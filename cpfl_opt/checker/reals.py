@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import product
 from typing import Any, TypeAlias
 
-from cpfl_opt.checker.work import Undecided
+from cpfl_opt.checker.work import Undecided, running
 
 Terms = dict[tuple[int, ...], Fraction]
 """A polynomial: the key (2, 3) stands for ln 2 * ln 3, and () for 1. Every argument exceeds 1."""
@@ -17,6 +17,9 @@ Terms = dict[tuple[int, ...], Fraction]
 Real: TypeAlias = "Fraction | Logs"
 _UNIT: Terms = {(): Fraction(1)}
 _MOST_FACTORED = 3000
+_MOST_TERMS = 1 << 21
+_SHORT = 1 << 12
+"""So many bits need no reserve of time."""
 
 
 class Logs:
@@ -90,8 +93,25 @@ def add_up(numbers: Iterable[Real]) -> Real:
     """Pairwise, so that terms and denominators do not pile up on one side."""
     level = list(numbers) or [Fraction(0)]
     while len(level) > 1:
-        level = [a + b for a, b in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
+        level = list(map(_sum, level[::2], level[1::2])) + level[len(level) & ~1 :]
     return level[0]
+
+
+def common_denominator(bottoms: Iterable[int], count: int) -> int:
+    """For so many numbers."""
+    work, under = running(), 1
+    for bottom in set(bottoms):
+        under = math.lcm(under, bottom)
+        work.reserve(under.bit_length(), count)
+    return under
+
+
+def footprint(number: Real) -> int:
+    """About the bytes that it takes."""
+    if isinstance(number, Logs):
+        terms = (*number.over.items(), *number.under.items())
+        return sum(100 + sum(map(int.bit_length, key)) // 8 + footprint(factor) for key, factor in terms)
+    return 110 + (number.numerator.bit_length() + number.denominator.bit_length()) // 8
 
 
 def bounds(number: Real) -> tuple[Fraction, Fraction]:
@@ -104,14 +124,23 @@ def bounds(number: Real) -> tuple[Fraction, Fraction]:
     return min(corners), max(corners)
 
 
+def _sum(left: Any, right: Any) -> Any:
+    total = left + right
+    if type(total) is Fraction and (bits := total.denominator.bit_length()) > _SHORT:
+        running().reserve(bits)
+    return total
+
+
 def _lift(number: Any) -> Logs:
     return number if isinstance(number, Logs) else Logs(_collect([((), Fraction(number))]))
 
 
 def _collect(terms: Iterable[tuple[tuple[int, ...], Fraction]]) -> Terms:
     sums: Terms = {}
+    work = running()
     for key, factor in terms:
-        sums[key] = sums[key] + factor if key in sums else factor
+        sums[key] = _sum(sums[key], factor) if key in sums else factor
+        work.hold(len(sums), "terms with logarithms", _MOST_TERMS)
     return {key: factor for key, factor in sums.items() if factor}
 
 
@@ -132,9 +161,9 @@ def _enclose(terms: Terms) -> tuple[Fraction, Fraction]:
         if digits == 640:  # so narrow a miss may be an equality
             terms = _factored(terms)
         degree = max(map(len, terms), default=0)
-        under = math.lcm(*(factor.denominator for factor in terms.values()))
+        under = common_denominator((factor.denominator for factor in terms.values()), 1)
         low = high = 0
-        for key, factor in terms.items():
+        for key, factor in running().each(terms.items()):
             whole = factor.numerator * (under // factor.denominator) * 10 ** (digits * (degree - len(key)))
             ends = [whole * math.prod(_ln_within_two_units(a, digits) + off for a in key) for off in (-2, 2)]
             low, high = low + min(ends), high + max(ends)
@@ -151,10 +180,10 @@ def _factored(terms: Terms) -> Terms:
     if len(arguments) > _MOST_FACTORED:
         raise Undecided("a near-tie has too many logarithms")
     base: set[int] = set()
-    pending = list(arguments)
+    pending, work = list(arguments), running()
     while pending:
         if (number := pending.pop()) > 1:
-            other = next((other for other in base if math.gcd(number, other) > 1), None)
+            other = next((other for other in work.each(base) if math.gcd(number, other) > 1), None)
             if other is None:
                 base.add(number)
             else:
@@ -162,8 +191,11 @@ def _factored(terms: Terms) -> Terms:
                 divisor = math.gcd(number, other)
                 pending += [divisor, number // divisor, other // divisor]
     powers = {argument: Counter[int]() for argument in arguments}
-    for argument, member in product(arguments, base):
-        while argument % member ** (powers[argument][member] + 1) == 0:
+    for argument, member in work.each(product(arguments, base)):
+        rest = argument
+        while rest % member == 0:
+            work.tick()
+            rest //= member
             powers[argument][member] += 1
     return _collect(
         (tuple(sorted(member for member, _ in picked)), factor * math.prod(power for _, power in picked))

@@ -12,7 +12,7 @@ from cpfl_opt.checker.cover import BUDGET, Cover
 from cpfl_opt.checker.games.base import Game, common_step
 from cpfl_opt.checker.pricing import Pricing
 from cpfl_opt.checker.reading import Members, array, positions, record, word
-from cpfl_opt.checker.reals import Real, bounds
+from cpfl_opt.checker.reals import Real, bounds, footprint
 from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.work import Invalid, require
 
@@ -20,6 +20,7 @@ LIST_METHODS = ("scan", "boxes", "agents", "sizes")
 """The modules of `lists`."""
 
 _MOST_DEPTH = 5000
+_MOST_LISTED = 1 << 32
 
 
 @dataclass(frozen=True)
@@ -140,14 +141,17 @@ def listed(pricing: Pricing, threshold: Fraction, evidence: Any) -> dict[Members
     allowed = (
         (members, game.worth(members) if pricing.direction else Fraction(0))
         for members in game.work.each(method.candidates(pricing, threshold, evidence))
-        if all(leaders[at] in members for at in members if at in leaders)
+        if {leaders[at] for at in members if at in leaders}.issubset(members)
         and pricing.region.admits(members)
         and game.forms(members)
     )
     found: dict[Members, Real] = {}
+    size = 0
     for members, worth in _within(pricing, allowed, threshold):
         found[members] = worth
-        game.work.hold(len(found), "listed coalitions")
+        game.work.hold(
+            size := size + 100 + 8 * len(members) + footprint(worth), "bytes of a list", _MOST_LISTED
+        )
     return found
 
 
@@ -164,13 +168,16 @@ def _within(
 
 def _exhaust(goal: Goal, pricing: Pricing, worths: dict[Members, Real], budget: Fraction) -> int:
     game = goal.game
-    lows = {
-        members: bounds(pricing.reduced_cost(members, worth))[0]
-        for members, worth in game.work.each(worths.items())
+    lows = ((members, bounds(pricing.reduced_cost(members, worth))[0]) for members, worth in worths.items())
+    costs = {
+        members: low * BUDGET // budget if low else 0
+        for members, low in game.work.each(lows)
+        if low <= budget
     }
-    costs = {members: low * BUDGET // budget if low else 0 for members, low in lows.items() if low <= budget}
     cover = Cover(game.size, costs, pricing.twins, goal.coalitions, game.work)
-    best, ways = cover.best({members: worths[members] * pricing.direction for members in costs})
+    best, ways = cover.best(
+        {members: worths[members] * pricing.direction for members in game.work.each(costs)}
+    )
     if best is None:
         return 0
     if goal.bar is None:

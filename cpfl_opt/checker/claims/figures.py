@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import Any
 
-from cpfl_opt.checker.reading import array, rational
+from cpfl_opt.checker.reading import array, rational, shown
 from cpfl_opt.checker.reals import Real, bounds
 from cpfl_opt.checker.work import Invalid, require
 
@@ -17,7 +17,7 @@ def require_rounded(stated: Any, true: "Real | None", what: str) -> None:
         return
     low, _ = bounds(true)
     if isinstance(stated, str) or abs(rational(stated, what) - low) > abs(low) / 2**51 + _LEAST_FLOAT:
-        raise Invalid(f"{what} is {float(low)!r}, not {str(stated)[:40]!r}")
+        raise Invalid(f"{what} is {float(low)!r}, not {shown(stated)}")
 
 
 def require_exact(stated: Any, true: "Real | None", what: str) -> None:
@@ -26,7 +26,8 @@ def require_exact(stated: Any, true: "Real | None", what: str) -> None:
         require(stated is None, f"{what} must be null")
     elif isinstance(stated, list):
         low, high = (rational(end, what) for end in array(stated, what, 2))
-        require(low <= true <= high, f"{what} does not enclose the true {float(true)!r}")
+        if not low <= true <= high:
+            raise Invalid(f"{what} does not enclose the true {float(true)!r}")
         require((high - low) * 10**18 <= abs(low) + _LEAST_FLOAT, f"{what} is too wide an interval")
-    else:
-        require(rational(stated, what) == true, f"{what} is not the true {float(true)!r}")
+    elif rational(stated, what) != true:
+        raise Invalid(f"{what} is not the true {float(true)!r}")

@@ -36,8 +36,10 @@ def check(game: Game, query: Any, result: Any, evidence: Any) -> str:
         ratio, cost = _compare(game, optimum, value) if proven else (None, None)
         require_rounded(result[f"price_of_{name}"], ratio, f"the price of {name}")
         require_rounded(result[f"cost_of_{name}"], cost, f"the cost of {name}")
+        closed = all(result[part]["exact"] == result[part]["exact_bound"] for part in ("optimum", end))
+        doubt = "" if closed else ", up to those gaps"
         claims.append(
-            f"{end}: {claim}" + ("" if ratio is None else f" (price of {name} {float(ratio):.12g})")
+            f"{end}: {claim}" + ("" if ratio is None else f" (price of {name} {float(ratio):.12g}{doubt})")
         )
     status = result["price_status"]
     require(isinstance(status, str) and status.split(": ")[0] == _status(result), "price_status is untrue")
@@ -76,6 +78,6 @@ def _check_list(question: Question, stable: StablePartitions, result: dict[str, 
         require(steps == [{"rule": "exhaust", "among": "pool"}], "a count needs one search of the whole pool")
         found = question.refute(Fraction(0), steps, count_ties=True)
         require(type(count) is int and count == found, f"there are {found} stable partitions")
-    for partition in partitions:
+    for partition in question.game.work.each(partitions):
         stable.require_stable(partition)
     return f"at least {len(partitions):,} are stable" if count is None else f"exactly {count:,} are stable"

@@ -5,12 +5,12 @@ from typing import Any
 
 from cpfl_opt.checker.games.base import Game
 from cpfl_opt.checker.games.hedonic import Hedonic
+from cpfl_opt.checker.games.parts import part_of
 from cpfl_opt.checker.games.silo import Silo
-from cpfl_opt.checker.reading import Members, array, rational, record
+from cpfl_opt.checker.reading import Members, array, rational, record, remark
 from cpfl_opt.checker.reals import Real, add_up
 from cpfl_opt.checker.sharing import core
 from cpfl_opt.checker.sharing.bills import audited_bills
-from cpfl_opt.checker.sharing.parts import part_of
 from cpfl_opt.checker.sharing.shapley import Between, shapley_value
 from cpfl_opt.checker.sharing.stated import is_wide, require_figures, scaled
 from cpfl_opt.checker.work import require
@@ -30,7 +30,7 @@ def check(game: Game, query: Any, result: Any, evidence: Any) -> str:
     whole = query["partition"] is None
     more = () if whole else (*_PAYMENTS, "bills", "audit", "partition", "coalitions")
     record(result, "the result", [*_WITHIN, *more], ["stopped"])
-    require(isinstance(result.get("stopped", ""), str), "a remark must be text")
+    remark(result.get("stopped"))
     if whole:
         require(evidence["payments"] is None, "payments need a partition")
         true = _within(game, result, array(evidence["within"], "the evidence within", 1)[0])

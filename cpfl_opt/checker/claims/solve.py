@@ -5,8 +5,9 @@ from fractions import Fraction
 from typing import Any
 
 from cpfl_opt.checker.claims.figures import require_exact, require_rounded
+from cpfl_opt.checker.claims.instability import require_instability
 from cpfl_opt.checker.games.base import Game
-from cpfl_opt.checker.reading import Members, array, flag, integer, rational, record, word
+from cpfl_opt.checker.reading import Members, array, flag, integer, rational, record, remark, word
 from cpfl_opt.checker.reals import Real
 from cpfl_opt.checker.refutation import Goal, refute
 from cpfl_opt.checker.search.exhaust import StablePartitions
@@ -14,7 +15,6 @@ from cpfl_opt.checker.work import require
 
 _RESULT = ("status", "proof", "value", "exact", "bound", "exact_bound", "gap", "partition")
 _REMARKS = ("method", "reason", "stopped")
-"""Text for people. Like the moves under "instability", it is no part of the claim."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ def check_answer(question: Question, result: Any, evidence: Any) -> tuple[str, "
     )
     record(evidence, "the evidence", ["steps"])
     require(result["proof"] == "exact", "only an exact proof can be checked")
-    require(all(isinstance(result.get(key), str | None) for key in _REMARKS), "a remark must be text")
+    for key in _REMARKS:
+        remark(result.get(key))
     status = word(result["status"], "the status", ("optimal", "feasible", "infeasible", "unknown"))
 
     partition = None if result["partition"] is None else question.partition(result["partition"])
@@ -107,8 +108,13 @@ def check_answer(question: Question, result: Any, evidence: Any) -> tuple[str, "
         found = question.refute(bound, evidence["steps"], all_ties)
         require(not all_ties or found == len(ties), f"{len(ties)} ties are listed, but there are {found}")
     if question.stable is not None and partition is not None:
-        for stated in [partition, *ties]:
+        for stated in game.work.each([partition, *ties]):
             question.stable.require_stable(stated)
+    if "instability" in result:
+        require(status == "infeasible", "moves are shown only where no partition is stable")
+        require_instability(
+            game, [] if question.stable is None else question.stable.names, result["instability"]
+        )
     counted = f"; {'exactly' if all_ties else 'at least'} {len(ties):,} reach that value" * bool(ties)
     return _in_words(question, status, value, limit) + counted, value
 

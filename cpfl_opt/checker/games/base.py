@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cpfl_opt.checker.reading import ROUNDOFF, Bools, Floats, Members, Vector, array, record
-from cpfl_opt.checker.reals import Real, add_up
-from cpfl_opt.checker.work import Invalid, Work, require
+from cpfl_opt.checker.reading import ROUNDOFF, Bools, Floats, Members, Vector, array, record, remark
+from cpfl_opt.checker.reals import Real, add_up, common_denominator
+from cpfl_opt.checker.work import Invalid, Work, require, running
 
 COMMON_KEYS = ("format", "description", "apart", "together")
 
@@ -23,6 +23,7 @@ class Game(ABC):
 
     def __init__(self, document: dict[str, Any], names: Sequence[Any] | None, size: int, work: Work) -> None:
         require(document.get("format", 1) == 1, "the instance has an unknown format")
+        remark(document.get("description"))
         require(size > 0, "the instance has no agents")
         self.size, self.work = size, work
         self.names = [str(at + 1) for at in range(size)] if names is None else array(names, "the names", size)
@@ -122,12 +123,19 @@ class Game(ABC):
 
     @cached_property
     def fingerprint(self) -> str:
-        """SHA-256 of the game, whatever its description or the spelling of its numbers."""
+        """SHA-256 of the game, whatever its description or the spelling of its numbers.
+
+        Certificates hold it, so neither `canonical` nor the names of the classes may ever change.
+        """
         digest = hashlib.sha256()
         for part in [type(self).__name__, self.names, self.apart, self.together, *self.canonical()]:
-            data = part if isinstance(part, memoryview) else ascii(part).encode()
+            data = part if isinstance(part, memoryview) else self._text(part).encode()
             digest.update(hashlib.sha256(data).digest())
         return digest.hexdigest()
+
+    def _text(self, part: Any) -> str:
+        """What `ascii` gives, under the meter."""
+        return f"[{', '.join(map(ascii, self.work.each(part)))}]" if isinstance(part, list) else ascii(part)
 
 
 def agent_columns(agents: Any, required: Sequence[str], optional: Sequence[str]) -> dict[str, Any]:
@@ -150,17 +158,14 @@ def read_samples(given: Any) -> Vector:
 def whole_numbers(numbers: Iterable[Fraction], work: Work) -> tuple[list[int], int]:
     """Numerators over one denominator."""
     ratios = [number.as_integer_ratio() for number in work.each(numbers)]
-    under = 1
-    for bottom in {bottom for _, bottom in ratios}:
-        under = math.lcm(under, bottom)
-        work.hold(under.bit_length() * len(ratios), "bits of exact data", 1 << 34)
+    under = common_denominator((bottom for _, bottom in ratios), len(ratios))
     return [top * (under // bottom) for top, bottom in ratios], under
 
 
 def common_step(numbers: Iterable[Fraction]) -> Fraction:
     """A number of which all are whole multiples, or 0 if it is too small to be of use."""
     over, under = 0, 1
-    for number in numbers:
+    for number in running().each(numbers):
         over, under = math.gcd(over, number.numerator), math.lcm(under, number.denominator)
         if under.bit_length() > 1 << 16:
             return Fraction(0)

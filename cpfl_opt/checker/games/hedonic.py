@@ -65,7 +65,7 @@ class Hedonic(Game):
             -Fraction(offset, (count * mean_unit) ** 2)
             - self.prior * Fraction(squares - own**2 + (count - own) ** 2, count**2)
             - noise
-            for own, offset in zip(n, offsets, strict=True)
+            for own, offset in self.work.each(zip(n, offsets, strict=True))
         ]
 
     def worth(self, members: Members) -> Fraction:

@@ -3,7 +3,7 @@
 from collections import Counter
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from math import comb, prod
 from typing import Any
 
@@ -16,9 +16,10 @@ from cpfl_opt.checker.games.base import (
     common_step,
     read_samples,
     union_sums,
+    whole_numbers,
 )
 from cpfl_opt.checker.reading import ROUNDOFF, Bools, Floats, Members, array, rational, record, word
-from cpfl_opt.checker.reals import Real, add_up, ln
+from cpfl_opt.checker.reals import Real, add_up, footprint, ln
 from cpfl_opt.checker.work import Work, require
 
 _RULES = {
@@ -35,7 +36,7 @@ class Silo(Game):
         agents = agent_columns(document["agents"], [], ["name", "samples", "budget"])
         self.samples = read_samples(agents["samples"])
         super().__init__(document, agents["name"], len(self.samples), work)
-        self.data = [self.samples[at] for at in range(self.size)]
+        self.data = [self.samples[at] for at in work.each(range(self.size))]
         self.theta, self.rate, self.alpha, self.beta = (_parameter(document[key], key) for key in _PARAMETERS)
         self.satisfaction, self.payoff, self.sharing = (
             word(document.get(key, known[0]), key, known) for key, known in _RULES.items()
@@ -55,6 +56,10 @@ class Silo(Game):
         grown = 1 + self.rate * samples
         return self.theta * (ln(grown) if self.satisfaction == "log" and self.theta else grown)
 
+    def pooled_gain(self, members: Members) -> Real:
+        tops, under = self._whole_data
+        return self.gain(Fraction(sum(tops[at] for at in members), under))
+
     def cost(self, size: int) -> Fraction:
         return self.alpha * size**2 + self.beta * size
 
@@ -67,25 +72,27 @@ class Silo(Game):
 
     def worth(self, members: Members) -> Real:
         weight, charge = self.terms(len(members))
-        return self.gain(sum((self.data[at] for at in members), Fraction(0))) * weight - charge
+        return self.pooled_gain(members) * weight - charge
 
     def utilities(self, members: Members) -> list[Real]:
-        gain, size = self.gain(sum((self.data[at] for at in members), Fraction(0))), len(members)
-        if self.payoff == "individual":
-            return [gain - bill for bill in self.bills(members)]
-        return [(gain - self.cost(size)) * Fraction(1, size if self.payoff == "transferable" else 1)] * size
+        gain, size = self.pooled_gain(members), len(members)
+        if self.payoff == "individual" and not self.equal_bills:
+            return [gain - bill for bill in self.work.each(self.bills(members))]
+        cost = self.cost(size) / (size if self.payoff == "individual" else 1)
+        return [(gain - cost) * Fraction(1, size if self.payoff == "transferable" else 1)] * size
 
     def bills(self, members: Members) -> list[Real]:
         data = [self.data[at] for at in members]
         stakes: list[Real]
         if self.equal_bills:
             stakes = [Fraction(1)] * len(data)
-        elif self.sharing == "shapley":
+        elif self._by_potential:
             stakes = [self._shapley(data[at], data[:at] + data[at + 1 :]) for at in range(len(data))]
         else:
-            stakes = [{"size": d, "inverse-size": 1 / d}.get(self.sharing) or self.gain(d) for d in data]
+            stakes = [self._stake(own, len(data)) for own in self.work.each(data)]
         rate = self.cost(len(members)) / add_up(stakes)
-        return [stake * rate for stake in stakes]
+        self.work.hold(footprint(rate) * len(stakes), "bytes of bills", 1 << 31)
+        return [stake * rate for stake in self.work.each(stakes)]
 
     def allows(self, members: Members) -> bool:
         if self.caps is not None:
@@ -93,7 +100,7 @@ class Silo(Game):
         inside = np.isin(np.arange(self.size), members)[None]
         if not self._by_potential or self.size <= 22:
             bills, error = self.estimate_bills(inside)
-            if (bills + error <= self._budget_floats)[inside].all():
+            if (bills + error <= self.budget_floats)[inside].all():
                 return True
         pairs = zip(self.bills(members), (self.budgets[at] for at in members), strict=True)
         return all(budget is None or bill <= budget for bill, budget in pairs)
@@ -107,7 +114,7 @@ class Silo(Game):
             self.size
             if budget is None or self.alpha * self.size + self.beta <= budget
             else max(0, (budget - self.beta) // self.alpha if self.alpha else 0)
-            for budget in self.budgets
+            for budget in self.work.each(self.budgets)
         ]
 
     def step(self) -> Fraction:
@@ -115,9 +122,9 @@ class Silo(Game):
             return Fraction(0)
         gains = [
             self.theta * (self.satisfaction == "linear"),
-            *(self.theta * self.rate * d for d in self.data),
+            *(self.theta * self.rate * d for d in self.work.each(self.data)),
         ]
-        return common_step([self.alpha, self.beta, *(gain * self.terms(1)[0] for gain in gains)])
+        return common_step(chain([self.alpha, self.beta], (gain * self.terms(1)[0] for gain in gains)))
 
     @property
     def relative_error(self) -> float:
@@ -127,6 +134,14 @@ class Silo(Game):
     def estimate_gains(self, samples: Floats) -> Floats:
         grown = float(self.rate) * samples
         return float(self.theta) * (np.log1p(grown) if self.satisfaction == "log" else 1 + grown)
+
+    def estimate_stakes(self, sizes: Any) -> Floats:
+        """At each size, bills are in proportion to these, unless they are Shapley's of a logarithm."""
+        d = self.samples.floats
+        if self.equal_bills:
+            return np.ones(self.size)
+        by_rule = {"size": d, "inverse-size": 1 / d, "accuracy": self.estimate_gains(d)}
+        return by_rule.get(self.sharing, 1 / sizes + float(self.rate) * d)
 
     def estimate_bills(self, inside: Bools) -> tuple[Floats, Floats]:
         """One coalition a row. The error also covers rounding a budget near the bill."""
@@ -138,9 +153,7 @@ class Silo(Game):
             potential = self._potential[masks]
             error = rate * potential * (self.size + 4) * self.relative_error
             return rate * (potential - self._potential[masks & ~bits]), error
-        by_rule = {"size": d, "inverse-size": 1 / d, "accuracy": self.estimate_gains(d)}
-        linear_shapley = 1 / sizes + float(self.rate) * d
-        stakes = inside * (1.0 if self.equal_bills else by_rule.get(self.sharing, linear_shapley))
+        stakes = inside * self.estimate_stakes(sizes)
         bills = stakes / stakes.sum(axis=1, keepdims=True) * costs
         return bills, bills * self.relative_error
 
@@ -154,7 +167,7 @@ class Silo(Game):
         else:
             inside = (rows[:, None] | columns).reshape(-1, self.size)
             bills, error = self.estimate_bills(inside)
-            barred = (inside & (bills - error > self._budget_floats)).any(axis=1).reshape(sizes.shape)
+            barred = (inside & (bills - error > self.budget_floats)).any(axis=1).reshape(sizes.shape)
         return np.where(barred, np.nan, gains - charges[sizes]), (
             gains + charges[sizes]
         ) * self.relative_error
@@ -203,12 +216,16 @@ class Silo(Game):
         rules = [self.satisfaction, self.payoff, self.sharing]
         return [self.theta, self.rate, self.alpha, self.beta, *rules, self.data, self.budgets]
 
+    def _stake(self, own: Fraction, size: int) -> Real:
+        if self.sharing == "shapley":  # of a linear gain, to which whoever comes first brings theta
+            return self.theta / size + self.theta * self.rate * own
+        return self.gain(own) if self.sharing == "accuracy" else own if self.sharing == "size" else 1 / own
+
     def _shapley(self, own: Fraction, others: list[Fraction]) -> Real:
-        if self.satisfaction == "linear":  # whoever comes first brings theta
-            return self.theta / (len(others) + 1) + self.theta * self.rate * own
         before = Counter([(0, Fraction(0))])
         for other in others:
-            before += Counter({(size + 1, data + other): ways for (size, data), ways in before.items()})
+            for (size, data), ways in self.work.each(list(before.items())):
+                before[size + 1, data + other] += ways
             self.work.hold(len(before), "terms of a Shapley value", 1 << 17)
         return add_up(
             (self.gain(data + own) - self.gain(data))
@@ -217,7 +234,11 @@ class Silo(Game):
         )
 
     @cached_property
-    def _budget_floats(self) -> Floats:
+    def _whole_data(self) -> tuple[list[int], int]:
+        return whole_numbers(self.data, self.work)
+
+    @cached_property
+    def budget_floats(self) -> Floats:
         return np.array([np.inf if budget is None else float(budget) for budget in self.budgets])
 
     @cached_property

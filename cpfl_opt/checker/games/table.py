@@ -1,13 +1,14 @@
 """Any game, as a table."""
 
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from cpfl_opt.checker.games.base import COMMON_KEYS, Game, common_step
 from cpfl_opt.checker.reading import ROUNDOFF, Bools, Floats, Members, Vector, array, rational, record
-from cpfl_opt.checker.reals import Real
+from cpfl_opt.checker.reals import Real, add_up
 from cpfl_opt.checker.work import Work, require
 
 
@@ -53,7 +54,11 @@ class ListedTable(Game):
         return list(self.payoffs)
 
     def step(self) -> Fraction:
-        return common_step(sum(payoffs, Fraction(0)) for payoffs in self.payoffs.values())
+        return self._step
+
+    @cached_property
+    def _step(self) -> Fraction:
+        return common_step(cast(Fraction, add_up(payoffs)) for payoffs in self.payoffs.values())
 
     def canonical(self) -> list[Any]:
         return [sorted(self.payoffs.items())]

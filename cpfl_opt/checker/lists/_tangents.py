@@ -127,12 +127,13 @@ class _Size:
 
 def _stakes_and_needs(game: Silo, size: int) -> tuple[Floats, Floats]:
     """Shapley bills of a logarithm have no stakes of this kind, so they rule nothing out here."""
-    samples, ones = game.samples.floats, np.ones(game.size)
+    ones = np.ones(game.size)
     if game.caps is not None:
         return ones, np.where(np.array(game.caps) < size, np.inf, 0)
     if (game.sharing, game.satisfaction) == ("shapley", "log") or game.cost(size) == 0:
         return ones, 0 * ones
-    by_rule = {"size": samples, "inverse-size": 1 / samples, "accuracy": game.estimate_gains(samples)}
-    stakes = by_rule.get(game.sharing, 1 / size + float(game.rate) * samples)
-    rates = [0 if b is None else float(game.cost(size) / b) if b else np.inf for b in game.budgets]
+    stakes = game.estimate_stakes(size)
+    rates = [
+        0 if b is None else float(game.cost(size) / b) if b else np.inf for b in game.work.each(game.budgets)
+    ]
     return stakes, stakes * rates

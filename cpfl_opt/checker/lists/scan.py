@@ -43,11 +43,16 @@ def candidates(pricing: Pricing, threshold: Fraction, evidence: Any) -> Iterator
             yield from as_members(inside[keeps_groups(game, inside)])
 
 
+def classes_of(game: Game, twins: list[Members]) -> list[Members]:
+    """The classes of twins, then each other agent alone, in a game small enough to scan."""
+    game.work.hold(game.size, "agents in a scan", 62)
+    paired = {at for members in twins for at in members}
+    return [*twins, *((at,) for at in range(game.size) if at not in paired)]
+
+
 def blocks(game: Game, twins: list[Members]) -> Iterator[tuple[Bools, Bools]]:
     """Every coalition with the first so many of each class, as the union of a row and a column."""
-    paired = {at for members in twins for at in members}
-    classes = [*twins, *((at,) for at in range(game.size) if at not in paired)]
-    game.work.hold(game.size, "agents in a scan", 62)
+    classes = classes_of(game, twins)
     cells = prod(len(members) + 1 for members in classes)
     game.work.hold(cells, "coalitions in a scan", 1 << 30)
     halves = [np.zeros((1, game.size), dtype=np.bool_)] * 2

@@ -4,10 +4,10 @@ from fractions import Fraction
 from typing import Any
 
 from cpfl_opt.checker.claims.figures import require_rounded
+from cpfl_opt.checker.games.parts import silo_of
 from cpfl_opt.checker.games.silo import Silo
 from cpfl_opt.checker.reading import Members, flag, record
 from cpfl_opt.checker.reals import Real, bounds
-from cpfl_opt.checker.sharing.parts import silo_of
 from cpfl_opt.checker.sharing.shapley import Between, shapley_value
 from cpfl_opt.checker.sharing.stated import is_wide, scaled
 from cpfl_opt.checker.work import require
@@ -23,7 +23,7 @@ def audited_bills(game: Silo, coalitions: list[Members], rule: str, exact: Any, 
     found: dict[str, list[int]] = {key: [] for key in _LISTS}
     for members in game.work.each(coalitions):
         part = silo_of(game, members, sharing=rule)
-        gain = game.gain(sum(part.data, Fraction(0)))
+        gain = game.pooled_gain(members)
         own = _bills(part, gain, exactly=not all(is_wide(exact[name]) for name in part.names))
         bills.update(zip(part.names, own, strict=True))
         # A stake that rises with the samples makes the bill rise too, since no other stake rises.
@@ -48,7 +48,7 @@ def _bills(part: Silo, gain: Real, exactly: bool) -> list[Any]:
     if part.equal_bills or (part.sharing, part.satisfaction) != ("shapley", "log"):
         return part.bills(everyone)
     satisfaction = silo_of(part, everyone, alpha=0, beta=0, payoff="transferable")
-    twins = [tuple(at for at in everyone if part.data[at] == own) for own in set(part.data)]
+    twins = [tuple(at for at in everyone if part.data[at] == own) for own in part.work.each(set(part.data))]
     rate = part.cost(part.size) / gain
     if rate == 0:
         return [Fraction(0)] * part.size

@@ -9,6 +9,7 @@ from cpfl_opt.checker.reading import Members, array, record
 from cpfl_opt.checker.reals import Real, add_up
 from cpfl_opt.checker.refutation import listed, read_twins
 from cpfl_opt.checker.region import Region
+from cpfl_opt.checker.sharing.completeness import require_all_form
 from cpfl_opt.checker.sharing.excess import (
     Span,
     Weights,
@@ -19,7 +20,6 @@ from cpfl_opt.checker.sharing.excess import (
     read_weights,
     require_at_most,
 )
-from cpfl_opt.checker.sharing.parts import require_all_form
 from cpfl_opt.checker.work import require
 
 
@@ -35,7 +35,7 @@ def least_core(game: Game, twins: list[Members], evidence: Any) -> "tuple[Real |
     require(all(len(members) < game.size for members, _ in weights), "the grand coalition has a weight")
     if game.size == 1:
         return None, point, weights
-    mean = (balanced_worth(game, weights) - add_up(point)) / sum(weight for _, weight in weights)
+    mean = (balanced_worth(game, weights) - add_up(point)) / add_up(weight for _, weight in weights)
     require_at_most(game, point, mean, twins, _everyone(game, []))
     return mean, point, weights
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cpfl_opt.checker.games.base import Game, common_step
-from cpfl_opt.checker.lists.scan import candidates
+from cpfl_opt.checker.games.base import Game, common_step, whole_numbers
+from cpfl_opt.checker.lists.scan import candidates, classes_of
 from cpfl_opt.checker.pricing import Pricing
 from cpfl_opt.checker.reading import Bools, Floats, Members, array, positions, rational, record
 from cpfl_opt.checker.reals import Real, add_up, bounds, ln
@@ -36,11 +36,12 @@ def read_weights(game: Game, given: Any) -> Weights:
 
 def cover(game: Game, weights: Weights) -> list[Fraction]:
     """Each agent's total weight."""
-    totals = [Fraction(0)] * game.size
-    for members, weight in game.work.each(weights):
+    tops, under = whole_numbers((weight for _, weight in weights), game.work)
+    totals = [0] * game.size
+    for (members, _), top in game.work.each(zip(weights, tops, strict=True)):
         for at in members:
-            totals[at] += weight
-    return totals
+            totals[at] += top
+    return [Fraction(total, under) for total in game.work.each(totals)]
 
 
 def balanced_worth(game: Game, weights: Weights) -> Real:
@@ -56,13 +57,12 @@ class Span:
     """The combinations of some coalitions, where twins count as one. Held as the vectors normal to them."""
 
     def __init__(self, game: Game, twins: list[Members]) -> None:
-        game.work.hold(game.size, "agents in a scan", 62)
-        paired = {at for members in twins for at in members}
-        classes = [*twins, *((at,) for at in range(game.size) if at not in paired)]
+        self._work, classes = game.work, classes_of(game, twins)
         self.normals = [[int(at in members) for at in range(game.size)] for members in classes]
 
     def holds(self, vector: Sequence[Fraction]) -> bool:
-        return not any(sum(a * b for a, b in zip(n, vector, strict=True)) for n in self.normals)
+        tops, _ = whole_numbers(vector, self._work)
+        return not any(sum(a * b for a, b in zip(n, tops, strict=True)) for n in self.normals)
 
     def holds_coalition(self, members: Members) -> bool:
         return not any(sum(normal[at] for at in members) for normal in self.normals)

@@ -11,10 +11,10 @@ import numpy as np
 from cpfl_opt.checker.games.base import Game
 from cpfl_opt.checker.games.hedonic import Hedonic
 from cpfl_opt.checker.games.table import CompleteTable
-from cpfl_opt.checker.lists.scan import as_members, blocks
+from cpfl_opt.checker.lists.scan import as_members, blocks, classes_of
 from cpfl_opt.checker.reading import UNDERFLOW, Bools, Members
 from cpfl_opt.checker.reals import Real, add_up
-from cpfl_opt.checker.sharing.parts import require_all_form
+from cpfl_opt.checker.sharing.completeness import require_all_form
 
 Cells = Callable[[Bools, Bools], tuple[Any, Fraction]]
 """The worths of a block, as a matrix of Python numbers and their unit."""
@@ -40,10 +40,7 @@ def shapley_value(game: Game, twins: list[Members], exactly: bool) -> "list[Real
 
 def _by_definition(game: Game, twins: list[Members], cells: Cells) -> list[Real]:
     """A set of k counts (k - 1)! (K - k)! times for a member, and k! (K - k - 1)! against the rest."""
-    agents = game.size
-    game.work.hold(agents, "agents in a scan", 62)
-    paired = {at for members in twins for at in members}
-    classes = [*twins, *((at,) for at in range(agents) if at not in paired)]
+    agents, classes = game.size, classes_of(game, twins)
     belongs = np.array([[at in members for members in classes] for at in range(agents)], dtype=np.int64)
     against = np.array([0, *(factorial(k) * factorial(agents - k - 1) for k in range(1, agents)), 0], object)
     towards = np.array([0, *(factorial(k - 1) * factorial(agents - k) for k in range(1, agents + 1))], object)
@@ -117,6 +114,8 @@ def _by_totals(game: Hedonic, own: int) -> Real:
     """
     samples, sample_unit, means, mean_unit = game.whole
     counts, agents = samples // gcd(*samples), game.size
+    cells = (game.dimension + 3) * agents * counts.sum()
+    game.work.reserve(2 * np.abs(means).max().bit_length() + agents, cells)
 
     def joined(table: Any, at: int) -> Any:
         moment, count = counts[at] * means[at], table[0]
@@ -133,7 +132,9 @@ def _by_totals(game: Hedonic, own: int) -> Real:
     def pooling(table: Any, offset: int) -> Real:
         orders = np.array([factorial(k) * factorial(agents - k - 1) for k in range(agents)], dtype=object)
         by_total = enumerate(zip(orders @ table[1], orders @ table[2], strict=True), start=offset)
-        return add_up((Fraction(m, mean_unit**2) + game.prior * q) / n for n, (m, q) in by_total if n)
+        return add_up(
+            (Fraction(m, mean_unit**2) + game.prior * q) / n for n, (m, q) in game.work.each(by_total) if n
+        )
 
     table = np.zeros((game.dimension + 3, 1, 1), dtype=object)
     table[0] = 1

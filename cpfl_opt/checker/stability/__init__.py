@@ -18,6 +18,7 @@ CONCEPTS = (
     *("rational", "nash", "individual", "contractual", "in-coalition-core", "core", "strict-core"),
     *("pareto", "perfect", "dhp", "dhp-pareto", "dc", "strict-dc"),
 )
+SINGLE_MOVES, BY_MOVES = CONCEPTS[:4], CONCEPTS[:7]
 MOST_TABULATED = 12
 
 
@@ -33,11 +34,9 @@ def _table(game: Game) -> Table:
     return Table(game, tuple(range(game.size)))
 
 
-def require_stable(game: Game, coalitions: Sequence[Members], concept: str, evidence: Any = None) -> None:
-    plain = evidence is None and game.size <= MOST_TABULATED - 2
-    stable = (
-        holds(game, coalitions, concept) if plain else holds_in(State(game, coalitions), concept, evidence)
-    )
+def require_stable(game: Game, coalitions: Sequence[Members], concept: str) -> None:
+    tabulated = game.size <= MOST_TABULATED - 2
+    stable = holds(game, coalitions, concept) if tabulated else holds_in(State(game, coalitions), concept)
     require(stable, f"the partition does not meet {concept!r}")
 
 
@@ -48,4 +47,4 @@ def holds_in(state: State, concept: str, evidence: Any = None) -> bool:
     require(evidence is None, f"{concept!r} takes no evidence")
     if concept.endswith("dc"):
         return regrouping.dc_holds(state, concept)
-    return moves.holds(state, concept) if concept in CONCEPTS[:4] else blocking.holds(state, concept)
+    return moves.holds(state, concept) if concept in SINGLE_MOVES else blocking.holds(state, concept)

@@ -17,6 +17,7 @@ class HedonicMoves:
         self._game, self._labels = game, labels
         self._n, n_unit, self._x, x_unit = game.whole
         unit = game.prior.denominator * game.noise.denominator
+        game.work.reserve((unit * x_unit**2 * n_unit).bit_length(), game.size)
         self._weights = unit, int(game.prior * unit) * x_unit**2, int(game.noise * unit) * x_unit**2 * n_unit
         self._margin = 4 * (game.dimension + 16) * ROUNDOFF
         self._rows = np.column_stack([self._n, self._n**2, self._n[:, None] * self._x])

@@ -2,21 +2,27 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import chain, combinations, islice
 from typing import Any
 
 from cpfl_opt.checker.games.base import Game
 from cpfl_opt.checker.games.hedonic import Hedonic
+from cpfl_opt.checker.games.parts import part_of
 from cpfl_opt.checker.games.silo import Silo
+from cpfl_opt.checker.lists import agents
+from cpfl_opt.checker.pricing import Pricing
 from cpfl_opt.checker.reading import Members, array, positions, record
-from cpfl_opt.checker.reals import add_up
+from cpfl_opt.checker.reals import add_up, bounds
 from cpfl_opt.checker.refutation import Goal, refute
+from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.stability.blocking import deviations
 from cpfl_opt.checker.stability.small import Table, value_worth
 from cpfl_opt.checker.stability.state import State, compare
 from cpfl_opt.checker.work import require
 
 _FEW_UNIONS = 2048
+_MOST_PRICED = 2000
 
 
 def holds(state: State, concept: str, evidence: Any) -> bool:
@@ -33,9 +39,8 @@ def holds(state: State, concept: str, evidence: Any) -> bool:
         return not _can_rearrange(state, everyone)
     if concept == "dhp":
         unsplit = _unsplit(state, evidence.get("splits", []))
-        # In a hedonic game, N times a union's gain is the sum over its pairs of (N_i + N_j) times theirs.
-        unions = map(list, combinations(state.homes, 2)) if isinstance(game, Hedonic) else _unions(state)
-        return not any(beats(game, [_union(parts)], parts) for parts in state.work.each(unions)) and all(
+        unions = state.work.each(_promising_unions(state))
+        return not any(beats(game, [_union(parts)], parts) for parts in unions) and all(
             home in unsplit or _table(game, home).holds([home], concept) for home in state.homes
         )
     few = list(islice(_unions(state), _FEW_UNIONS))
@@ -87,6 +92,23 @@ def _caps(game: Game) -> list[int]:
     return (game.caps if isinstance(game, Silo) else None) or [game.size] * game.size
 
 
+def _promising_unions(state: State) -> Iterator[list[Members]]:
+    """If some union of coalitions raises the value, one of these does."""
+    game = state.game
+    if isinstance(game, Hedonic):
+        # N times a union's gain is the sum over its pairs of (N_i + N_j) times theirs.
+        return map(list, combinations(state.homes, 2))
+    few = len(list(islice(_unions(state), _FEW_UNIONS))) < _FEW_UNIONS
+    if few or not isinstance(game, Silo) or game.size > _MOST_PRICED:
+        return _unions(state)
+    # If each coalition's members pay at most its value, a union that gains has a negative reduced cost.
+    game = _by_value(game)
+    shares = [bounds(game.worth(home))[0] / len(home) for home in game.work.each(state.homes)]
+    prices = [shares[label] for label in state.labels]
+    pricing = Pricing(game, Region(game.size, together=tuple(state.homes)), 1, prices, {}, [])
+    return (pieces(state, union) for union in agents.candidates(pricing, Fraction(0), {"method": "agents"}))
+
+
 def _unions(state: State) -> Iterator[list[Members]]:
     """Every two or more coalitions whose union can form, and others."""
     if (listed := state.game.listed()) is not None:
@@ -135,9 +157,14 @@ def _can_rearrange(state: State, pool: Members) -> bool:
     return False
 
 
-def _require_optimal(game: Game, coalitions: Sequence[Members], steps: Any) -> None:
+def _by_value(game: Game) -> Game:
     game = copy.copy(game)
     game.choose_objective("welfare")
+    return game
+
+
+def _require_optimal(game: Game, coalitions: Sequence[Members], steps: Any) -> None:
+    game = _by_value(game)
     refute(Goal(game, game.partition_worth(coalitions)), steps)
 
 
@@ -148,30 +175,6 @@ def _unsplit(state: State, splits: Any) -> set[Members]:
         entry = record(entry, "a split", ["coalition", "steps"])
         home = positions(entry["coalition"], "a split's coalition", state.game.size)
         require(home == state.home(home[0]), "a split is not about a coalition of the partition")
-        _require_optimal(_subgame(state.game, home), [tuple(range(len(home)))], entry["steps"])
+        _require_optimal(part_of(state.game, home), [tuple(range(len(home)))], entry["steps"])
         shown.add(home)
     return shown
-
-
-def _subgame(game: Game, home: Members) -> Game:
-    if len(home) == game.size:
-        return game
-    require(isinstance(game, Hedonic | Silo), "a table's coalitions take no evidence")
-    assert isinstance(game, Hedonic | Silo)
-    agents: dict[str, Any] = {
-        "name": [game.names[at] for at in home],
-        "samples": [str(game.samples[at]) for at in home],
-    }
-    together = [[game.names[at] for at in group] for group in game.together if group[0] in home]
-    document = {"game": None, "agents": agents, "together": together}
-    if isinstance(game, Hedonic):
-        agents["mean"] = [
-            [str(game.means[at * game.dimension + axis]) for axis in range(game.dimension)] for at in home
-        ]
-        return Hedonic(
-            {**document, "sampling_variance": str(game.noise), "prior_variance": str(game.prior)}, game.work
-        )
-    agents["budget"] = [None if game.budgets[at] is None else str(game.budgets[at]) for at in home]
-    numbers = {"theta": game.theta, "lambda": game.rate, "alpha": game.alpha, "beta": game.beta}
-    rules = {"satisfaction": game.satisfaction, "payoff": game.payoff, "sharing": game.sharing}
-    return Silo({**document, **rules, **{key: str(number) for key, number in numbers.items()}}, game.work)

@@ -24,10 +24,8 @@ class SiloBounds:
     def __init__(self, game: Silo, labels: Ints) -> None:
         self._game, self._labels, self._margin = game, labels, 2 * game.relative_error
         self._data = data = game.samples.floats
-        by_rule = {"size": data, "inverse-size": 1 / data, "accuracy": game.estimate_gains(data)}
-        self._stakes = by_rule[game.sharing] if _stakes_matter(game) else np.ones(game.size)
-        budgets = np.array([np.inf if budget is None else float(budget) for budget in game.budgets])
-        self._most_rate = budgets / self._stakes * (1 + self._margin)
+        self._stakes = game.estimate_stakes(1) if _stakes_matter(game) else np.ones(game.size)
+        self._most_rate = game.budget_floats / self._stakes * (1 + self._margin)
         pooled, sizes, staked = (
             np.bincount(labels, terms).astype(np.float64)
             for terms in (data, np.ones(game.size), self._stakes)

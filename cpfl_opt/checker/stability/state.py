@@ -30,7 +30,7 @@ class State:
         self.game, self.work, self.homes = game, game.work, list(coalitions)
         self.label_of = {at: label for label, home in enumerate(self.homes) for at in home}
         self.labels = np.array([self.label_of[at] for at in range(game.size)])
-        self.utilities = lru_cache(maxsize=4096)(game.utilities)
+        self.utilities = lru_cache(maxsize=min(4096, 16 + (1 << 21) // game.size))(game.utilities)
         self._now: dict[int, Real] = {}
 
     def home(self, agent: int) -> Members:
