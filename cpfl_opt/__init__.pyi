@@ -15,6 +15,8 @@ from .files.instances import load as load
 from .files.instances import save as save
 from .files.learning import fit as fit
 from .files.learning import train as train
+from .files.partitions import read_partition as read_partition
+from .files.partitions import write_partition as write_partition
 from .games.density.game import Density as Density
 from .games.game import Game as Game
 from .games.hedonic.game import Hedonic as Hedonic

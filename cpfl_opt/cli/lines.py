@@ -9,7 +9,7 @@ from cpfl_opt.files import writing
 
 
 def add_output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="FILE", help="write the lines here instead")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the lines here, not to standard output")
     parser.add_argument("--json", action="store_true", help="changes nothing: each line is JSON")
 
 

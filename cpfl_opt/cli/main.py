@@ -29,6 +29,19 @@ class _Parser(argparse.ArgumentParser):
         # argparse takes -1e-3 and -1,2 for options otherwise.
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
+    def format_help(self) -> str:
+        """The usage names only what must be given, since the options are listed below it."""
+        words = [self.prog]
+        for action in self._actions:
+            name = " ".join([*action.option_strings[:1], str(action.metavar)])
+            if action.required or not action.option_strings:
+                words.append({"?": f"[{name}]", "+": f"{name}..."}.get(str(action.nargs), name))
+        self.usage = " ".join([*words, "[options]"])
+        return super().format_help()
+
+    def options(self) -> list[str]:
+        return [option for action in self._actions for option in action.option_strings]
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
@@ -89,13 +102,12 @@ def _dispatch(words: list[str]) -> int:
         f"cpfl-opt {words[0]}", description=command.__doc__, epilog=_EXIT_CODES, allow_abbrev=False
     )
     command.configure(parser)
-    try:
-        arguments, extra = parser.parse_known_intermixed_args(words[1:])
-    except SystemExit:  # --help
+    if {"-h", "--help"} & set(words):
+        parser.print_help()
         return console.ANSWERED
+    arguments, extra = parser.parse_known_intermixed_args(words[1:])
     if strange := [word for word in extra if word.startswith("--")]:
-        known = [word.strip("[],") for word in parser.format_help().split() if word.startswith("--")]
-        raise unknown("option", strange[0].partition("=")[0], known)
+        raise unknown("option", strange[0].partition("=")[0], parser.options())
     if extra:
         parser.error(f"unexpected arguments: {' '.join(extra)}")
     return int(command.execute(arguments))

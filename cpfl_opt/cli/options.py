@@ -5,18 +5,17 @@ from typing import Any
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.instances import load
-from cpfl_opt.files.partitions import read_partition
+from cpfl_opt.files.partitions import read_partition, read_regions
 from cpfl_opt.files.sources import STANDARD_INPUT
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.partition import Partition
 
 _PAIR = {"nargs": 2, "action": "append", "metavar": ("A", "B")}
 _GAME_OPTIONS: dict[str, dict[str, Any]] = {
     "game": {"metavar": "KIND", "help": "hedonic, silo, table or density; the other options usually tell"},
     "sampling_variance": {"metavar": "S", "help": "hedonic, density: the variance of one sample"},
     "prior_variance": {"metavar": "V", "help": "hedonic, density: the variance of the prior (default 0)"},
-    "theta": {"metavar": "X", "help": "silo: the scale of satisfaction"},
-    "lambda": {"metavar": "X", "help": "silo: the weight of one sample in satisfaction"},
+    "theta": {"metavar": "X", "help": "silo: N samples give the satisfaction theta ln(1 + lambda N)"},
+    "lambda": {"metavar": "X", "help": "silo: see --theta"},
     "alpha": {"metavar": "X", "help": "silo: m members cost alpha m^2 + beta m"},
     "beta": {"metavar": "X", "help": "silo: see --alpha"},
     "satisfaction": {"metavar": "RULE", "help": "silo: log (default) or linear"},
@@ -28,14 +27,14 @@ _GAME_OPTIONS: dict[str, dict[str, Any]] = {
     "description": {"metavar": "TEXT", "help": "a note that is saved with the instance"},
 }
 _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
-    "name_column": {"metavar": "COLUMN", "help": "default: name"},
-    "samples_column": {"metavar": "COLUMN", "help": "default: samples"},
-    "budget_column": {"metavar": "COLUMN", "help": "default: budget"},
+    "name_column": {"metavar": "COLUMN", "help": "the agents' names (default: name)"},
+    "samples_column": {"metavar": "COLUMN", "help": "their sample sizes (default: samples)"},
+    "budget_column": {"metavar": "COLUMN", "help": "silo: their budgets (default: budget)"},
     "mean_columns": {
         "metavar": "COLUMN",
         "nargs": "+",
         "action": "extend",
-        "help": "separated by commas or spaces; default: mean, or mean_1, ... or x1, ...",
+        "help": "hedonic: their means (default: mean, or mean_1, ... or x1, ...)",
     },
 }
 _TABLE_OPTIONS: dict[str, dict[str, Any]] = {
@@ -76,16 +75,32 @@ def read_instance(arguments: Namespace) -> Any:
     return load(arguments.instance, **instance_parameters(arguments))
 
 
-def partition_of(game: Game, text: str, arguments: Namespace) -> Partition:
-    """The partition that an argument spells or names."""
+def partition_of(game: Any, text: str | None, arguments: Namespace) -> Any:
+    """The partition, or a density's regions, that an argument spells or names."""
+    if text is None:
+        return None
     if text == STANDARD_INPUT == arguments.instance:
         raise InputError("standard input can hold the instance or the partition, not both")
-    return read_partition(game, text)
+    return read_partition(game, text) if isinstance(game, Game) else read_regions(text)
 
 
 def given(arguments: Namespace, *names: str) -> dict[str, Any]:
     """Those of the named options that the user gave, as keywords."""
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
+def add_objective(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--objective", metavar="NAME", help="welfare (default), or for a silo game satisfaction"
+    )
+
+
+def add_gap(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gap",
+        metavar="G",
+        help="the relative gap that counts as optimal (default 0, or 1e-6 in large games)",
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -94,7 +109,7 @@ def add_json(parser: ArgumentParser) -> None:
 
 def add_time_limit(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--time-limit", type=_seconds, metavar="SECONDS", help="stop then, as Ctrl-C does, with what is known"
+        "--time-limit", type=_seconds, metavar="SECONDS", help="stop after so long, as Ctrl-C does"
     )
 
 

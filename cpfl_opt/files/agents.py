@@ -49,7 +49,7 @@ def read_agents(rows: Rows, kind: str, picked: Mapping[str, Any]) -> dict[str, A
     if names is None:
         _refuse_unlabelled_totals(rows, [column for column in (samples, *means) if column is not None])
     if kind == "hedonic":
-        return agents | {"means": np.column_stack([rows.numbers(column) for column in means])}
+        return agents | {"means": rows.matrix(means)}
     return agents | {"budgets": None if budgets is None else _budgets(rows, budgets)}
 
 

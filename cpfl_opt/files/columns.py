@@ -12,6 +12,7 @@ from cpfl_opt.errors import InputError, quoted, unknown
 from cpfl_opt.files.rows import Rows
 from cpfl_opt.files.sources import opened
 from cpfl_opt.files.tables import Layout, rows_in
+from cpfl_opt.games.names import composed
 from cpfl_opt.numerics.arrays import Floats, Ints
 
 LARGEST = 1e90
@@ -102,7 +103,7 @@ class _FileColumns(Columns):
         return numbers
 
     def texts(self, name: str) -> list[str]:
-        return list(map(str.strip, self._rows.columns[self._rows.column(name)].tolist()))
+        return list(map(composed, map(str.strip, self._rows.columns[self._rows.column(name)].tolist())))
 
     def row_number(self, row: int) -> int:
         return int(self._rows.row_numbers[row])

@@ -69,7 +69,10 @@ def save(game: Any, path: Location) -> None:
 def _laid_out(entry: Any) -> str:
     """One agent or coalition a line."""
     if isinstance(entry, list) and entry and isinstance(entry[0], dict):
-        return "[\n    " + ",\n    ".join(map(json.dumps, entry)) + "\n  ]"
+        # No text can hold a key with its quotation marks, and one call is far quicker than one an entry.
+        opening = "{" + json.dumps(next(iter(entry[0]))) + ": "
+        lines = json.dumps(entry)[1:-1].replace("}, " + opening, "},\n    " + opening)
+        return f"[\n    {lines}\n  ]"
     return json.dumps(entry)
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,16 +13,22 @@ import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.columns import is_missing
-from cpfl_opt.files.documents import parse_one
+from cpfl_opt.files.documents import parse_one, read_json
 from cpfl_opt.files.rows import Rows
 from cpfl_opt.files.sources import STANDARD_INPUT, Location, decoded, kind_of, located, opened
 from cpfl_opt.files.tables import Layout, rows_in
 from cpfl_opt.files.writing import open_text
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.hedonic.game import Hedonic
+from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
+from cpfl_opt.games.silo.game import Silo
+from cpfl_opt.numerics.arrays import Floats, Ints
 
+_BLOCK = 10_000
+"""Agents."""
 _FILE_NAME = re.compile(r".*\.(json|csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
+_WHOLE = re.compile(r"^(\d+)[.,]00?$")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _NOT_TEXT_IN_A_SPREADSHEET = re.compile(
     r"[\s=+\-@'\uff1d\uff0b\uff0d\uff20].*|(?![1-9]\d{0,14}$|0$)[$(.]?\d[\d\s.,:/%)eE+-]*|true|false",
@@ -40,13 +47,16 @@ def read_partition(game: Game, given: Location) -> Partition:
         return game.partition(_in_stream(game, stream))
 
 
+def read_regions(given: str) -> Any:
+    """A density's boundaries or centroids: the text itself, or the JSON in the file that it names."""
+    return read_json(given) if given == STANDARD_INPUT or os.path.exists(given) else given
+
+
 def write_partition(path: Location, game: Game, partition: Partition) -> None:
     """One agent a row: its name, its coalition from 1, its outcome there, and its outcome alone."""
     outcomes = np.empty(game.size)
-    for members in partition.coalitions:
-        outcomes[list(members)] = [game.sense * float(utility) for utility in game.utilities(members)]
-    labels = (partition.labels + 1).tolist()
-    figures = zip(labels, (outcomes + 0.0).tolist(), _outcomes_alone(game), strict=True)
+    outcomes[np.argsort(partition.labels, kind="stable")] = _outcomes(game, partition.coalitions)
+    figures = zip((partition.labels + 1).tolist(), outcomes.tolist(), _outcomes_alone(game), strict=True)
     write_named_rows(path, ("name", "coalition", "outcome", "outcome_alone"), game.names, figures)
 
 
@@ -67,18 +77,27 @@ def spreadsheet_text(text: str) -> str:
     return "'" + text if _NOT_TEXT_IN_A_SPREADSHEET.fullmatch(text) else text
 
 
-def _outcomes_alone(game: Game) -> Iterable[float | None]:
+def _outcomes(game: Game, coalitions: list[Members]) -> Floats:
+    """In blocks, since exact numbers take much memory."""
+    blocks = np.cumsum(list(map(len, coalitions))) // _BLOCK
+    cuts = [0, *np.flatnonzero(np.diff(blocks)) + 1, len(coalitions)]
+    return np.concatenate([game.rounded_outcomes(coalitions[low:high]) for low, high in pairwise(cuts)]) + 0.0
+
+
+def _outcomes_alone(game: Game) -> list[str | None]:
     """None for an agent that cannot stay alone."""
-    known: dict[Any, float] = {}
-    for at in range(game.size):
-        # Alone, only the samples decide a hedonic agent's error, and there may be millions of agents.
-        trait = game.samples[at] if isinstance(game, Hedonic) and not game.exact_samples.typed else at
-        if game.restricted and not game.forms((at,)):
-            yield None
-            continue
-        if trait not in known:
-            known[trait] = game.sense * float(game.utilities((at,))[0]) + 0.0
-        yield known[trait]
+    able = np.flatnonzero(
+        [game.forms((at,)) for at in range(game.size)] if game.restricted else [1] * game.size
+    )
+    # Alone, only the samples decide an outcome, and there may be millions of agents.
+    samples = game.exact_samples if isinstance(game, Hedonic | Silo) else None
+    traits = able if samples is None or samples.typed else samples.floats[able]
+    _, firsts, kinds = np.unique(traits, return_index=True, return_inverse=True)
+    texts = np.full(game.size, None)
+    if len(able):
+        outcomes = _outcomes(game, [(at,) for at in able[firsts].tolist()])
+        texts[able] = np.array(list(map(repr, outcomes.tolist())), dtype=object)[kinds]
+    return list(texts)
 
 
 def _names_a_file(game: Game, text: str) -> bool:
@@ -113,29 +132,35 @@ def _in_document(game: Game, document: Any) -> Any:
     raise InputError("it holds no partition")
 
 
-def _labels(rows: Rows) -> list[str]:
+def _labels(rows: Rows) -> Ints:
     """1, 1.0 and a full-width 1 are one label. Agents that share a mark for "none" are no coalition."""
     cells = rows.filled(rows.column("coalition")).tolist()
+    numbers: dict[str, int] = {}
     labels = {}
     for cell in dict.fromkeys(cells):
         if is_missing(cell) or _SPREADSHEET_ERROR.fullmatch(cell):
             with located(rows.place(cells.index(cell))):
                 raise InputError(f"{quoted(cell)} names no coalition; give a lone agent a label of its own")
-        labels[cell] = re.sub(r"^(\d+)[.,]00?$", r"\1", unicodedata.normalize("NFKC", cell))
-    return [labels[cell] for cell in cells]
+        label = _WHOLE.sub(r"\1", unicodedata.normalize("NFKC", cell))
+        labels[cell] = numbers.setdefault(label, len(numbers))
+    return np.array([labels[cell] for cell in cells])
 
 
 def _in_rows(game: Game, rows: Rows) -> Partition:
-    names, labels = rows.column("name"), _labels(rows)
-    escaped = {text: name for name in game.names if (text := spreadsheet_text(name)) != name}
-    known = set(game.names)
-    first_row: dict[str, int] = {}
-    coalitions: dict[str, list[int]] = {}
-    for row, cell in enumerate(rows.columns[names].tolist()):
-        name = escaped.get(cell) or (cell if cell in known else escaped.get(cell.strip(), cell.strip()))
-        if name not in known or first_row.setdefault(name, row) != row:
+    cells, labels = rows.columns[rows.column("name")].tolist(), _labels(rows)
+    written = list(map(spreadsheet_text, game.names))
+    if cells == written:
+        return Partition(game.names, labels)
+    positions = {text: at for texts in (game.names, written) for at, text in enumerate(texts)}
+    row_of: dict[int, int] = {}
+    coalitions: dict[int, list[int]] = {}
+    for row, (cell, label) in enumerate(zip(cells, labels.tolist(), strict=True)):
+        if (at := positions.get(cell if cell in positions else cell.strip())) is None:
             with located(rows.place(row)):
-                game.names.position(name)
-                raise InputError(f"{quoted(name)} is repeated from {rows.place(first_row[name])}")
-        coalitions.setdefault(labels[row], []).append(game.names.position(name))
+                at = game.names.position(cell.strip())
+        if row_of.setdefault(at, row) != row:
+            raise InputError(
+                f"{rows.place(row)}: {quoted(game.names[at])} is repeated from {rows.place(row_of[at])}"
+            )
+        coalitions.setdefault(label, []).append(at)
     return Partition.from_members(game.names, coalitions.values())

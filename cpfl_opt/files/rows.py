@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from cpfl_opt.errors import InputError, quoted, unknown
 from cpfl_opt.files.numerals import Notation, groups_thousands, proven_marks
 from cpfl_opt.files.sources import located
+from cpfl_opt.games.names import composed
 from cpfl_opt.numerics.arrays import Floats, Ints
 from cpfl_opt.numerics.decimals import LARGEST, rational
 
@@ -17,6 +19,7 @@ Texts = np.ndarray[Any, Any]
 TEXT = np.dtypes.StringDType()
 
 _SAMPLED_ROWS = 1000
+_SPACING = re.compile(r"[\s_-]+")
 _TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|totaux|sum|summe|somme|suma|gesamt|insgesamt"
     r"|gesamtergebnis|итого|合计|合計|总计)( général| general)?\W*(\(.*\))?",
@@ -29,7 +32,7 @@ _SUMMARY = re.compile(r"(all|overall|mean|average|avg|totals?\W.*|.*\Wtotal)\W*"
 
 def heading(text: str) -> str:
     """A column's name without regard to letter case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]+", "", text.casefold())
+    return _SPACING.sub("", composed(text).casefold())
 
 
 class Rows:
@@ -55,7 +58,7 @@ class Rows:
 
     def find(self, name: str) -> int | None:
         """The column of that name, in any letter case, or None."""
-        found = [at for at, own in enumerate(self.header) if heading(own) == heading(name)]
+        found = self._columns_by_heading.get(heading(name), [])
         exact = [at for at in found if self.header[at] == name]
         if len(found) > 1 and (len(exact) != 1 or len(name) > 1):  # x and X may well differ
             raise InputError(f"the column {quoted(name)} occurs {len(found)} times")
@@ -87,18 +90,16 @@ class Rows:
 
     def numbers(self, column: int) -> np.ndarray[Any, Any]:
         """The exact numbers: floats if their shortest decimals say them, else floats and texts mixed."""
-        cells, floats = self._parsed(column, self.filled(column))
-        # Decimals of up to 15 digits survive the trip through a normal float.
-        doubtful = (np.strings.str_len(cells) > 15) | (np.strings.find(cells, "/") >= 0)
-        tiny = np.flatnonzero(np.abs(floats) < 1e-300)
-        doubtful[tiny] |= np.strings.strip(cells[tiny], "+-0.") != ""
-        rows = np.flatnonzero(doubtful)
-        typed = rows[cells[rows] != np.array(list(map(repr, floats[rows].tolist())), dtype=TEXT)]
-        if not len(typed):
-            return floats
-        mixed = floats.astype(object)
-        mixed[typed] = cells[typed].astype(object)
-        return mixed
+        return _exact(*self._parsed(column, self.filled(column)))
+
+    def matrix(self, columns: list[int]) -> np.ndarray[Any, Any]:
+        """The `numbers` of several columns, of which there may be very many."""
+        if len(columns) > len(self) and self._mark([]) == ".":
+            cells = np.strings.strip(np.concatenate([self.columns[column] for column in columns]))
+            with suppress(ValueError):  # each column then says what is wrong
+                if (np.abs(floats := cells.astype(np.float64)) < LARGEST).all():
+                    return _exact(cells, floats).reshape(len(columns), -1).T
+        return np.column_stack([self.numbers(column) for column in columns])
 
     def where(self, rows: Ints) -> "Rows":
         """Some of the rows, read as all are."""
@@ -122,6 +123,13 @@ class Rows:
             )
 
     @cached_property
+    def _columns_by_heading(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, name in enumerate(self.header):
+            found.setdefault(heading(name), []).append(at)
+        return found
+
+    @cached_property
     def _table_marks(self) -> set[str]:
         count = min(_SAMPLED_ROWS, 1 + 20 * _SAMPLED_ROWS // len(self.columns))
         return proven_marks(cell.strip() for column in self.columns for cell in column[:count].tolist())
@@ -132,7 +140,8 @@ class Rows:
 
     def _parsed(self, column: int, cells: Texts) -> tuple[Texts, Floats]:
         """The cells in plain notation, and their floats."""
-        mark = self._mark(cells[:_SAMPLED_ROWS].tolist())
+        first = cells[:4].tolist()  # they usually tell, and a cell with another sign is noticed below
+        mark = self._mark(first if proven_marks(first) else cells[:_SAMPLED_ROWS].tolist())
         other_signs = {".": ",", ",": ".", None: ".,"}[mark]
         if not any((np.strings.find(cells, sign) >= 0).any() for sign in other_signs):
             plain = np.strings.replace(cells, ",", ".") if mark == "," else cells
@@ -165,6 +174,20 @@ class Rows:
             plain.append(text)
             floats.append(near)
         return np.array(plain, dtype=TEXT), np.array(floats, dtype=np.float64)
+
+
+def _exact(cells: Texts, floats: Floats) -> np.ndarray[Any, Any]:
+    # Decimals of up to 15 digits survive the trip through a normal float.
+    doubtful = (np.strings.str_len(cells) > 15) | (np.strings.find(cells, "/") >= 0)
+    tiny = np.flatnonzero(np.abs(floats) < 1e-300)
+    doubtful[tiny] |= np.strings.strip(cells[tiny], "+-0.") != ""
+    rows = np.flatnonzero(doubtful)
+    typed = rows[cells[rows] != np.array(list(map(repr, floats[rows].tolist())), dtype=TEXT)]
+    if not len(typed):
+        return floats
+    mixed = floats.astype(object)
+    mixed[typed] = cells[typed].astype(object)
+    return mixed
 
 
 def _is_total(label: str) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -22,8 +23,10 @@ _DELIMITERS = ",;\t|"
 _SPACE = " \t\u00a0\x1a"
 _HEADER_WITHIN = 100
 """Rows."""
-_BLOCK = 500
-"""Rows held as Python lists at a time: few enough to stay in the cache and spare the garbage collector."""
+_HEADINGS_WITHIN = 1000
+"""Columns."""
+_BLOCK = 1500
+"""Cells held as Python lists at a time: few enough to stay in the cache and spare the garbage collector."""
 
 
 @dataclass(frozen=True)
@@ -88,15 +91,9 @@ def _text_rows(data: bytes, layout: Layout) -> Rows:
         lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    try:
-        found = {sign: _header(split(sign), layout) for sign in _DELIMITERS}
-        if (
-            not any(header.known for header in found.values())
-            and (spaced := _header(split(" "), layout)).known
-        ):
-            found = {" ": spaced}
-    except csv.Error as error:
-        raise InputError(f"it is not a table: {error}; is a quotation mark left open?") from None
+    found = {sign: _header(split(sign), layout) for sign in _DELIMITERS}
+    if not any(header.known for header in found.values()) and (spaced := _header(split(" "), layout)).known:
+        found = {" ": spaced}
     delimiter = max(found, key=lambda sign: found[sign].rank)
     header = found[delimiter]
     if header.filled == 1 and layout.mark == ",":
@@ -128,9 +125,10 @@ class _Header:
 def _header(rows: Iterable[Sequence[str]], layout: Layout) -> _Header:
     expected = set(map(heading, layout.expected))
     headers = []
-    for row, cells in enumerate(islice(rows, _HEADER_WITHIN)):
-        known = len(expected.intersection(map(heading, cells[:1000])))
-        headers.append(_Header(known, row, len(cells) - cells.count(""), _width(cells)))
+    with suppress(csv.Error):  # under the wrong delimiter, a long row is one cell too long
+        for row, cells in enumerate(islice(rows, _HEADER_WITHIN)):
+            known = len(expected.intersection(map(heading, cells[:_HEADINGS_WITHIN])))
+            headers.append(_Header(known, row, len(cells) - cells.count(""), _width(cells)))
     return max(headers, key=lambda header: header.rank, default=_Header(0, 0, 0, 0))
 
 
@@ -142,7 +140,7 @@ def _collect(rows: Iterator[list[str]], header_row: int, usual_mark: str | None,
     header = next(islice(rows, header_row, None), [])
     del header[_width(header) :]
     blocks, numbers, first = [], [], header_row + 2
-    while block := list(islice(rows, _BLOCK)):
+    while block := list(islice(rows, 1 + _BLOCK // max(1, len(header)))):
         cells, row_numbers = _rectangle(block, len(header), first)
         first += len(block)
         if cells:

@@ -109,6 +109,12 @@ class Game(ABC):
     def partition_worth(self, partition: Partition) -> Exact:
         return total(map(self.worth, partition.coalitions))
 
+    def rounded_outcomes(self, coalitions: Sequence[Members]) -> Floats:
+        """The nearest floats to the members' outcomes, one coalition after the other."""
+        return np.array(
+            [self.sense * float(each) for members in coalitions for each in self.utilities(members)]
+        )
+
     def obstacle(self, members: Members) -> str | None:
         """Why the game's own rules forbid a coalition, leaving `apart` and `together` aside."""
         return None

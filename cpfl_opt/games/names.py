@@ -1,5 +1,6 @@
 """Agents' names."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -56,12 +57,18 @@ class Names(Sequence[str]):
     def _positions(self) -> dict[str, int]:
         return dict(zip(self, range(self._count), strict=True))
 
+    @cached_property
+    def _composed_positions(self) -> dict[str, int]:
+        return {composed(name): at for at, name in enumerate(self.given or ()) if not name.isascii()}
+
     def position(self, name: object) -> int:
         """Where an agent stands. A whole number is a name too: 1 is the agent named "1"."""
         try:
             return self._positions[str(name)]
         except KeyError:
-            raise unknown("agent", name, self) from None
+            if (at := self._composed_positions.get(composed(str(name)))) is None:
+                raise unknown("agent", name, self) from None
+            return at
 
     def members(self, coalition: Iterable[Any]) -> Members:
         """The positions of a coalition's names, each of which must occur once."""
@@ -83,6 +90,11 @@ class Names(Sequence[str]):
         """A coalition as a message shows it."""
         shown = [quoted(self[at])[1:-1] for at in members[:12]]
         return "{" + ", ".join(shown) + (f", and {len(members) - 12:,} more}}" if len(members) > 12 else "}")
+
+
+def composed(text: str) -> str:
+    """With each accent and its letter as one character. macOS saves them apart, and both look the same."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _texts(names: tuple[Any, ...]) -> tuple[str, ...]:

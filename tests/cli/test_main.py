@@ -1,9 +1,12 @@
 import io
 import json
+import pkgutil
+import re
 from pathlib import Path
 
 import pytest
 
+from cpfl_opt.cli import commands
 from cpfl_opt.cli.commands import solve
 from cpfl_opt.cli.main import main
 
@@ -104,7 +107,9 @@ def test_no_failure_passes_for_a_proven_no(cli, monkeypatch, failure, code):
 
 
 def test_help(cli):
-    assert "verify" in cli("--help")[1]
+    listed = re.findall(r"^  (\w+) +[A-Z].*\.$", cli("--help")[1], re.MULTILINE)
+    assert sorted(listed) == [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    assert cli("export", "--help")[1].startswith("usage: cpfl-opt export INSTANCE -o FILE [options]\n")
     code, out, _ = cli("solve", "--help")
     assert code == 0
     assert "--sampling-variance" in out

@@ -31,7 +31,8 @@ def run(*words, **options):
     return subprocess.run([*COMMAND, *map(str, words)], timeout=100, **options)
 
 
-def test_ctrl_c_during_progress_on_a_terminal(slow, tmp_path):
+@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM] * 2])
+def test_a_signal_during_progress_on_a_terminal(slow, tmp_path, signals):
     screen, terminal = pty.openpty()
     words = [*COMMAND, *slow, "--certificate", tmp_path / "proof.json"]
     with subprocess.Popen(
@@ -43,7 +44,8 @@ def test_ctrl_c_during_progress_on_a_terminal(slow, tmp_path):
     ) as process:
         os.close(terminal)
         assert b" s  " in os.read(screen, 1000)
-        process.send_signal(signal.SIGINT)
+        for number in signals:
+            process.send_signal(number)
         result = json.loads(process.communicate(timeout=100)[0])
     assert os.read(screen, 100_000).endswith(b"\r\x1b[K")
     os.close(screen)

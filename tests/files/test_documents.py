@@ -100,6 +100,9 @@ def test_encodings(load, encoding):
         (npy_header(2**40), "too many agents: 40"),
         (npy_header(2**20), "cut short"),
         (npy(np.ones(4))[:20], "header is damaged"),
+        (npy(np.ones(4)) * 2, "bytes more than the 4 values"),
+        (npy(np.ones(4)).replace(b"'<f8'", b"()   "), "header is damaged"),
+        (table("[0, 1, [2], 3]"), "must be a number"),
         (npy(np.ones(6)), "2^K values"),
         (npy(np.ones((4, 4))), "shape is (4, 4)"),
         (npy(np.array([0, 1, {}, 3]), allow_pickle=True), "real numbers, not object"),
@@ -145,3 +148,22 @@ def test_instances_one_a_line(tmp_path):
     assert [next(games).kind, next(games).kind] == ["hedonic", "table"]
     with pytest.raises(cp.InputError, match=r"many\.jsonl: line 4: there are no agents"):
         next(games)
+
+
+def test_names_that_look_like_the_layout_survive_saving(tmp_path):
+    names = ["x}, {", '}, {"name": ', "a\nb", "~{<:Ky2;S{#,~}"]
+    cp.save(cp.Hedonic(range(4), sampling_variance=1, names=names), tmp_path / "game.json")
+    assert cp.load(tmp_path / "game.json").names == names
+
+
+@pytest.mark.parametrize(
+    "path", sorted((Path(__file__).parent / "saved-0.1").glob("*.json")), ids=lambda p: p.stem
+)
+def test_instances_saved_by_release_0_1_open_whole(path):
+    assert cp.load(path).to_dict() == json.loads(path.read_text())
+
+
+def test_rows_saved_by_release_0_1_are_its_partition():
+    folder = Path(__file__).parent / "saved-0.1"
+    partition = cp.read_partition(cp.load(folder / "hedonic.json"), folder / "hedonic-rows.csv")
+    assert partition == [["Zürich", "=A1"], ["007"], ['a,"b"']]

@@ -83,3 +83,20 @@ def test_agents_without_a_coalition_do_not_form_one(mark, tmp_path):
     (tmp_path / "deal.csv").write_text(f"name,coalition\na,1\nb,{mark}\nc,{mark}\n")
     with pytest.raises(cp.InputError, match=r"row 3.*names no coalition"):
         read_partition(game, tmp_path / "deal.csv")
+
+
+@pytest.mark.parametrize("family", ["cloud", "skewed", "consortium", "additive"])
+def test_rows_hold_the_nearest_floats_to_the_exact_outcomes(family, tmp_path, monkeypatch):
+    monkeypatch.setattr("cpfl_opt.files.partitions._BLOCK", 3)
+    game = cp.generate(family, 9, seed=1)
+    partition = game.partition([0, 1, 0, 2, 3, 1, 4, 3, 5])
+    cp.write_partition(tmp_path / "out.csv", game, partition)
+    together = {name: outcome for group in partition for name, outcome in game.outcomes(group).items()}
+    exact = [[float(together[name]), float(game.outcomes([name])[name])] for name in game.names]
+    assert [list(map(float, row[2:])) for row in written(tmp_path / "out.csv")[1:]] == exact
+
+
+def test_accents_saved_apart_from_their_letters_name_the_same_agent(tmp_path):
+    game = cp.Hedonic([0, 1], sampling_variance=1, names=["Z\u00fcrich", "Gene\u0300ve"])
+    (tmp_path / "deal.csv").write_text("name,coalition\nZu\u0308rich,1\nGen\u00e8ve,1\n", encoding="utf-8")
+    assert read_partition(game, tmp_path / "deal.csv") == [list(game.names)]

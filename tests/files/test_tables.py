@@ -223,3 +223,14 @@ def test_a_silo_file_does_not_default_its_samples_beside_an_unread_column(tmp_pa
     (path := tmp_path / "silos.csv").write_text("name,data\na,7500\nb,2000\n")
     with pytest.raises(cp.InputError, match="if 'data' holds them"):
         cp.load(path, **SILO)
+
+
+def test_rows_as_long_as_a_model_s_weights(load):
+    weights = [[at / 7 + row for at in range(8000)] for row in range(2)]
+    lines = [[f"x{at + 1}" for at in range(8000)], *weights]
+    assert load("\n".join(",".join(map(str, line)) for line in lines)).means.tolist() == weights
+
+
+def test_a_title_in_brackets_is_not_json(tmp_path):
+    (tmp_path / "agents").write_text("[draft]\nmean\n1\n", encoding="utf-16")
+    assert cp.load(tmp_path / "agents", sampling_variance=1).size == 1

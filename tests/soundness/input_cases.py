@@ -26,7 +26,12 @@ DOCUMENTS = [
     },
     {"format": 1, "game": "hedonic", "sampling_variance": 2, "agents": [{"mean": 1}, {"mean": 0.1}]},
     {
-        **{"game": "silo", "theta": 10, "lambda": 8e-6, "alpha": 0.05, "beta": 0.2, "sharing": "size"},
+        "game": "silo",
+        "theta": 10,
+        "lambda": 8e-6,
+        "alpha": 0.05,
+        "beta": 0.2,
+        "sharing": "size",
         "agents": [{"name": "a", "samples": 7500, "budget": 0.4}, {"name": "b", "samples": 3000}],
         "together": [["a", "b"]],
         "description": "two",
@@ -38,7 +43,10 @@ DOCUMENTS = [
     },
     {"game": "table", "agents": ["a", "b"], "values": [0, 1, 2.5, 4]},
     {
-        **{"game": "density", "sampling_variance": 10, "prior_variance": 0, "samples": 100},
+        "game": "density",
+        "sampling_variance": 10,
+        "prior_variance": 0,
+        "samples": 100,
         "density": [
             {"family": "normal", "weight": 0.5, "mean": 0, "sd": 1},
             {"family": "histogram", "weight": 0.5, "edges": [0, 1, 2], "masses": [0.25, 0.75]},

@@ -209,16 +209,20 @@ def partitions(rng):
     return found
 
 
-def options(rng):
+def write_inputs(certificate):
     agents = [{"name": "a", "mean": 0}, {"name": "b", "mean": 1}]
     Path("game.json").write_text(json.dumps({"sampling_variance": 3, "agents": agents}))
     Path("density.json").write_text(json.dumps(cases.DOCUMENTS[-1]))
     Path("rows.csv").write_text(
         "who,site,mean\n" + "".join(f"w{at},s{at % 3},{at % 5}\n" for at in range(24))
     )
-    words = list(rng.choice(COMMANDS))
-    if words[0] == "verify":
+    if certificate:
         command(["solve", "game.json", "--certificate", "proof.json"])
+
+
+def options(rng):
+    words = list(rng.choice(COMMANDS))
+    write_inputs(certificate=words[0] == "verify")
     import_module(f"cpfl_opt.cli.commands.{words[0]}").configure(parser := argparse.ArgumentParser())
     actions = [action for action in parser._actions if not _NEVER_VARIED & set(action.option_strings)]
     for action in rng.sample(actions, rng.choice([1, 1, 2])):

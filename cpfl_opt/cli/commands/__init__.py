@@ -2,5 +2,6 @@
 
 NAMES = (
     *("solve", "check", "price", "verify", "run", "compare", "shares", "export"),
-    *("generate", "oracle", "hunt", "sweep", "fit", "train", "examples", "schema", "schema"),
+    *("generate", "oracle", "hunt", "sweep", "fit", "train", "examples", "schema"),
 )
+"""In the order of --help."""

@@ -4,8 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from cpfl_opt.api.checking import check
 from cpfl_opt.cli import console, options, output
-from cpfl_opt.cli.regions import regions_of
-from cpfl_opt.games.game import Game
 from cpfl_opt.stability.concepts import CONCEPTS, read_concepts
 
 
@@ -27,12 +25,7 @@ def execute(arguments: Namespace) -> int:
     concepts = None if arguments.concept is None else read_concepts(arguments.concept)
     game = options.read_instance(arguments)
     output.prepare(arguments, game, arguments.partition)
-    finite = isinstance(game, Game)
-    partition = (
-        options.partition_of(game, arguments.partition, arguments)
-        if finite
-        else regions_of(arguments.partition)
-    )
+    partition = options.partition_of(game, arguments.partition, arguments)
     with output.progress() as progress:
         result = check(game, partition, concepts, time_limit=arguments.time_limit, progress=progress)
     output.deliver(result, arguments, rows=output.agent_rows(game, partition))

@@ -10,7 +10,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_instance(parser)
     add = parser.add_argument
     add("-o", "--output", metavar="FILE", required=True, help="a MILP may have up to 262,144 columns")
-    add("--objective", help="welfare (default), or for a silo game satisfaction")
+    options.add_objective(parser)
     add(
         "--stable",
         action="append",

@@ -16,9 +16,9 @@ def configure(parser: ArgumentParser) -> None:
         required=True,
         help="what must all hold, such as core,individual",
     )
-    add("--objective", help="welfare (default), or for a silo game satisfaction")
+    options.add_objective(parser)
     add("--list", action="store_true", default=None, help="count and list the stable partitions")
-    add("--gap", help="the relative gap that counts as optimal")
+    options.add_gap(parser)
     options.add_answer_options(parser)
 
 

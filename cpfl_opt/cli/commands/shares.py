@@ -5,7 +5,6 @@ from argparse import ArgumentParser, Namespace
 from cpfl_opt.api.sharing import PARTS, shares
 from cpfl_opt.cli import options, output
 from cpfl_opt.files.partitions import write_named_rows
-from cpfl_opt.games.game import Game
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,10 +19,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    game, partition = options.read_instance(arguments), None
+    game = options.read_instance(arguments)
     output.prepare(arguments, game, arguments.partition)
-    if arguments.partition is not None and isinstance(game, Game):
-        partition = options.partition_of(game, arguments.partition, arguments)
+    partition = options.partition_of(game, arguments.partition, arguments)
     with output.progress() as progress:
         result = shares(game, partition, progress=progress, **options.given(arguments, "only", "time_limit"))
 

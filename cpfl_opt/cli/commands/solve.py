@@ -1,22 +1,19 @@
 """Find the best partition, with a proof."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from cpfl_opt.api.solving import solve
 from cpfl_opt.cli import options, output
 from cpfl_opt.errors import InputError
-from cpfl_opt.files.documents import read_json
-from cpfl_opt.games.game import Game
 from cpfl_opt.optimum.methods import METHODS
 
-_KEYWORDS = ("objective", "stable", "worst", "all", "coalitions", "start", "gap", "method", "solver")
+_KEYWORDS = ("objective", "stable", "worst", "all", "coalitions", "gap", "method", "solver")
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_instance(parser)
     add = parser.add_argument
-    add("--objective", help="welfare (default), or for a silo game satisfaction")
+    options.add_objective(parser)
     add(
         "--stable",
         metavar="CONCEPTS",
@@ -24,11 +21,11 @@ def configure(parser: ArgumentParser) -> None:
         help="only partitions that meet all these, such as core,individual",
     )
     add("--worst", action="store_true", default=None, help="the worst such partition instead of the best")
-    add("--all", action="store_true", default=None, help="list every tie")
+    add("--all", action="store_true", default=None, help="list every optimal partition, up to 10,000")
     add("--coalitions", type=int, metavar="M", help="demand exactly so many coalitions")
     add("--start", metavar="PARTITION", help='a partition to improve on: "a,b|c,d" or a file')
-    add("--gap", help="the relative gap that counts as optimal")
-    add("--method", help=f"force one of: {', '.join(METHODS)}")
+    options.add_gap(parser)
+    add("--method", metavar="NAME", help=f"force one of: {', '.join(METHODS)}")
     add("--solver", metavar="NAME", help="use this Pyomo solver, and take its word")
     options.add_answer_options(parser)
 
@@ -39,10 +36,7 @@ def execute(arguments: Namespace) -> int:
     game = options.read_instance(arguments)
     output.prepare(arguments, game)
     keywords = options.given(arguments, *_KEYWORDS, "time_limit")
-    if arguments.start is not None and isinstance(game, Game):
-        keywords["start"] = options.partition_of(game, arguments.start, arguments)
-    elif arguments.start is not None and os.path.isfile(arguments.start):
-        keywords["start"] = read_json(arguments.start)
+    keywords["start"] = options.partition_of(game, arguments.start, arguments)
     with output.progress() as progress:
         solution = solve(game, progress=progress, **keywords)
     output.deliver(solution, arguments, rows=output.agent_rows(game, getattr(solution, "partition", None)))

@@ -1,4 +1,4 @@
-"""Check a certificate in exact arithmetic and, given INSTANCE, that it is about that one."""
+"""Verify a certificate in exact arithmetic, and that it is about INSTANCE if that is given."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,9 +1,10 @@
 """Errors in the hedonic game, exactly and in floats."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -94,16 +95,28 @@ class Hedonic(Game):
         return self.shared_worth(len(partition)) - spread
 
     def utilities(self, members: Members) -> list[Exact]:
-        counts, count_scale, points, point_scale = self._integers(members)
-        count = counts.sum()
-        biases = ((counts @ points - count * points) ** 2).sum(axis=1)
-        spreads = counts @ counts - counts * counts + (count - counts) ** 2
+        tops, bottom = self._errors(members, lambda terms: terms.sum(axis=0, keepdims=True))
+        return [Fraction(-top, bottom[0]) for top in tops]
+
+    def rounded_outcomes(self, coalitions: Sequence[Members]) -> Floats:
+        sizes = np.array(list(map(len, coalitions)))
+        tops, bottoms = self._errors(
+            tuple(chain.from_iterable(coalitions)),
+            lambda terms: np.repeat(np.add.reduceat(terms, np.cumsum(sizes) - sizes), sizes, axis=0),
+        )
+        return np.array(tops / bottoms, dtype=np.float64)
+
+    def _errors(self, agents: Members, summed: Callable[[Objects], Objects]) -> tuple[Objects, Objects]:
+        """Numerators and denominators. `summed` adds the agents' terms over each one's coalition."""
+        counts, count_scale, points, point_scale = self._integers(agents)
+        count, squares = summed(counts), counts * counts
+        biases = ((summed(counts[:, None] * points) - count[:, None] * points) ** 2).sum(axis=1)
+        spreads = summed(squares) - squares + (count - counts) ** 2
         prior, prior_scale = self.prior_variance.as_integer_ratio()
         noise, noise_scale = self.sampling_variance.as_integer_ratio()
-        tops = (biases * prior_scale + prior * spreads * point_scale**2) * noise_scale
-        tops += noise * count_scale * count * point_scale**2 * prior_scale
-        bottom = (count * point_scale) ** 2 * prior_scale * noise_scale
-        return [Fraction(-top, bottom) for top in tops]
+        unit = point_scale**2 * prior_scale
+        tops = biases * (prior_scale * noise_scale) + spreads * (prior * point_scale**2 * noise_scale)
+        return tops + count * (noise * count_scale * unit), count * count * (unit * noise_scale)
 
     def shared_worth(self, coalitions: int) -> Fraction:
         return -coalitions * self.sampling_variance
