@@ -14,16 +14,14 @@ import numpy as np
 from cpfl_opt.errors import InputError, Stopped
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
+from cpfl_opt.games.hedonic.regrouping import HedonicScreen
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.silo.regrouping import RegroupingScreen
 from cpfl_opt.heuristics.outcome import Options, Outcome
-from cpfl_opt.heuristics.partners import Partners
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.reals import sign, total
-from cpfl_opt.stability.blocking import Demand, Search
 from cpfl_opt.stability.regrouping import MOST_TRIED, gaining_split, gaining_union
-from cpfl_opt.stability.standing import Standing
 
 
 def obstacle(game: Any) -> str | None:
@@ -61,8 +59,11 @@ class _Process:
         """By their first members."""
         self.trace: list[dict[str, Any]] = []
         self._game, self._limit, self._rng = game, limit, np.random.default_rng(options.seed)
-        self._screen = RegroupingScreen(game, start, self.pareto, limit) if isinstance(game, Pooled) else None
-        self._partners = Partners(game, start) if isinstance(game, Located) else None
+        self._screen: RegroupingScreen | HedonicScreen | None = None
+        if isinstance(game, Pooled):
+            self._screen = RegroupingScreen(game, start, self.pareto, limit)
+        elif isinstance(game, Located):
+            self._screen = HedonicScreen(game, start, self.pareto, limit)
         self._unpaired = [(0, members) for members in start]
         """Coalitions, some of them gone, that have yet to look for a partner, and when they formed."""
         self._refused_at: dict[Members, int] = {}
@@ -93,37 +94,28 @@ class _Process:
                 self._refused_at[members] = len(self.trace)
 
     def _pairs(self, members: Members, formed_at: int) -> Iterator[list[Members]]:
-        homes = np.array(list(self.coalitions)) if self._screen is None else self._screen.partners(members[0])
-        homes = self._rng.permutation(homes)
-        if self._partners is not None:
-            homes = homes[self._partners.may_gain(members[0], homes)]
-        others = (self.coalitions[home] for home in homes.tolist())
-        untried = (other for other in others if self._refused_at.get(other, -1) < formed_at)
-        return ([members, other] for other in untried if other != members)
+        screen, home = self._screen, members[0]
+        if isinstance(screen, RegroupingScreen):
+            homes = self._rng.permutation(screen.partners(home))
+        else:
+            homes = self._rng.permutation(np.fromiter(self.coalitions, np.int64))
+            homes = homes if screen is None else homes[screen.may_pair(home, homes)]
+        for other in map(self.coalitions.__getitem__, homes):
+            untried = other != members and self._refused_at.get(other, -1) < formed_at
+            if untried and not (
+                self.pareto and isinstance(screen, HedonicScreen) and not screen.may_agree([home, other[0]])
+            ):
+                yield [members, other]
 
     def _merge_many(self) -> bool:
         if self._screen is None:
-            parts = self._gaining_union(list(self.coalitions.values()))
+            parts = gaining_union(self._game, list(self.coalitions.values()), self.pareto, self._limit)
             return parts is not None and self._merge_first([parts])
         unions = ([self.coalitions[home] for home in homes] for homes in self._screen.unions())
         merged = self._merge_first(islice(unions, MOST_TRIED))
         if not merged and next(unions, None) is not None:
             raise Stopped(f"there are more than {MOST_TRIED:,} unions to try")
         return merged
-
-    def _gaining_union(self, homes: list[Members]) -> list[Members] | None:
-        """Given that no pair gains."""
-        game = self._game
-        if not isinstance(game, Located):
-            return gaining_union(game, homes, self.pareto, self._limit)
-        if not self.pareto:
-            # A union of N samples gains the sum of its pairs' gains, each times (N_i + N_j) / N.
-            return None
-        standing = Standing(game, Partition.from_members(game.names, homes))
-        everyone = tuple(range(game.size))
-        unions = Search(standing, self._limit).meeting(Demand("one"), everyone, standing.coalitions)
-        union = next(unions, None)
-        return None if union is None else sorted({standing.home(at) for at in union})
 
     def _merge_first(self, options: Iterable[list[Members]]) -> bool:
         for parts in options:
@@ -172,8 +164,8 @@ class _Process:
             self._refused_at.pop(members, None)
         for members in new:
             self.coalitions[members[0]] = members
-            if (screen := self._screen or self._partners) is not None:
-                screen.form(members)
+            if self._screen is not None:
+                self._screen.form(members)
         before, after = ([self._game.names.of(members) for members in sorted(side)] for side in (old, new))
         self.trace.append({"step": step, "before": before, "after": after})
         self._unpaired += [(len(self.trace), members) for members in new]

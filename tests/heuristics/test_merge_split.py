@@ -9,6 +9,7 @@ import pytest
 import cpfl_opt as cp
 from benchmarks.inputs import consortium
 from cpfl_opt.errors import InputError, Stopped
+from cpfl_opt.games.hedonic.regrouping import HedonicScreen
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.silo.regrouping import RegroupingScreen
 from cpfl_opt.heuristics import merge_split
@@ -139,6 +140,7 @@ def test_a_split_that_cannot_be_decided_is_reported(monkeypatch):
         raise Stopped("too many")
 
     monkeypatch.setattr(merge_split, "gaining_split", undecided)
+    monkeypatch.setattr(HedonicScreen, "may_split", lambda self, members: True)
     outcome = run(cp.Hedonic([0, 1, 2], sampling_variance=100))
     assert outcome.stopped == "a coalition of 3 may have a split that gains: too many"
     assert outcome.note is None and len(outcome.partition) == 1
@@ -175,5 +177,44 @@ def test_leaving_out_far_partners_changes_no_step(offset, monkeypatch):
     means = [offset + int(x) for x in np.random.default_rng(0).integers(40, size=30)]
     games = [cp.Hedonic(means, 2, sampling_variance=noise) for noise in (1, 4.000001, 9, 50)]
     screened = [run(game) for game in games]
-    monkeypatch.setattr(merge_split.Partners, "may_gain", lambda self, home, others: others >= 0)
+    monkeypatch.setattr(HedonicScreen, "may_pair", lambda self, home, others: others >= 0)
     assert screened == [run(game) for game in games]
+
+
+def hedonic_with_close_calls(seed):
+    rng = np.random.default_rng(seed)
+    if seed % 3 == 0:
+        return build(draw("hedonic", f"screen {seed}", 8, groups=False))
+    means = rng.integers(4, size=(8, rng.integers(1, 4))) + rng.choice([0, 10**9])
+    samples = rng.integers(1, rng.choice([2, 9]), 8)
+    return cp.Hedonic(
+        means, samples, sampling_variance=rng.integers(30), prior_variance=rng.choice([0, 0, 1, 4])
+    )
+
+
+@pytest.mark.parametrize("order", CONCEPT_OF)
+def test_the_hedonic_screen_lets_every_gaining_change_through(order, seeds=range(90)):
+    unions = unsplit = 0
+    for seed in seeds:
+        game, rng = hedonic_with_close_calls(seed), np.random.default_rng(seed)
+        homes = Partition(game.names, rng.integers(rng.choice([3, 12]), size=8)).coalitions
+        screen = HedonicScreen(game, homes, order == "pareto", Limit())
+        let_through = list(screen.unions())
+        for parts in chain(*(combinations(homes, count) for count in (2, 3, 4))):
+            if gains(game, parts, [tuple(sorted(chain(*parts)))], order):
+                unions, firsts = unions + 1, [part[0] for part in parts]
+                assert len(parts) > 2 or screen.may_pair(firsts[0], np.array(firsts[1:]))
+                assert order == "value" or (
+                    firsts in let_through if len(parts) > 2 else screen.may_agree(firsts)
+                )
+        for members in homes:
+            if len(members) > 1 and not screen.may_split(members):
+                unsplit += 1
+                assert gaining_split(game, members, order == "pareto", Limit()) is None
+    assert unions > 100 and unsplit > 10
+
+
+def test_linear_shapley_bills_run_to_the_end_past_any_scan():
+    game = cp.generate("consortium", 40, sharing="shapley", satisfaction="linear", budget="none")
+    outcome = run(game, order="pareto")
+    assert outcome.stopped is None and max(map(len, outcome.partition.coalitions)) > 30

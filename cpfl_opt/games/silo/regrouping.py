@@ -22,6 +22,7 @@ class RegroupingScreen:
     def __init__(self, game: Pooled, coalitions: Iterable[Members], pareto: bool, limit: Limit) -> None:
         self._payoffs, self._pareto, self._limit = Payoffs(game), pareto, limit
         self._knows_bills, self._linear = has_fixed_stakes(game), game.satisfaction == "linear"
+        self._shapley = self._linear and not self._knows_bills
         self._rate, self._steepest = float(game.lambda_), float(game.theta * game.lambda_)
         agents = len(self._payoffs.samples)
         # Shaded so that worths come out too high, by more than any sum of them can lose.
@@ -39,9 +40,8 @@ class RegroupingScreen:
         self._homes[inside], self._sizes[inside] = home, 0
         self._sizes[home], self._pooled[home], self._staked[home] = size, pooled, staked
         self._worths[home] = self._worth(size, pooled, -1)
-        self._floors[inside] = payoffs.bound(
-            pooled, np.array(float(size)), payoffs.stakes[inside] / staked, -1
-        )
+        parts = self._parts(np.array(inside), np.array(size), pooled, staked)
+        self._floors[inside] = payoffs.bound(pooled, np.array(float(size)), parts, -1)
 
     def partners(self, home: int) -> Ints:
         """The coalitions whose union with this one may gain."""
@@ -91,11 +91,17 @@ class RegroupingScreen:
     def _content(self, agents: Ints, sizes: Ints, pooled: Floats, staked: Floats) -> Bools:
         """Whether agents may accept coalitions with these sizes, and at most these samples and stakes."""
         payoffs = self._payoffs
-        parts, counts = payoffs.stakes[agents] / staked, sizes.astype(np.float64)
+        parts, counts = self._parts(agents, sizes, pooled, staked), sizes.astype(np.float64)
         content: Bools = payoffs.least_bills(counts, parts) <= payoffs.budgets[agents]
         if self._pareto:
             content &= payoffs.bound(pooled, counts, parts) >= self._floors[agents]
-        return content | (not self._knows_bills)
+        return content | (not self._knows_bills and not self._shapley)
+
+    def _parts(self, agents: Ints, sizes: Ints, pooled: Floats, staked: Floats) -> Floats:
+        """Of the cost. Under linear satisfaction, a Shapley value is theta (1/m + lambda d)."""
+        if self._shapley:
+            return (1 / sizes + self._rate * self._payoffs.samples[agents]) / (1 + self._rate * pooled)
+        return self._payoffs.stakes[agents] / staked
 
     def _all_content(self, homes: Ints, sizes: Ints, pooled: Floats, staked: Floats) -> Bools:
         """For each of the coalitions, whether all its members may accept its own figures."""

@@ -35,7 +35,9 @@ def optimise(bracket: Bracket, limit: Limit) -> None:
     game, line = bracket.game, bracket.game.line
     count = bracket.count or expected_count(game)
     bracket.offer(Regions.between(game, line.spaced(np.arange(1, count) / count, 1 / 3)))
-    bracket.offer(Regions.between(game, np.zeros(0)))
+    bracket.offer(whole := Regions.between(game, np.zeros(0)))
+    if bracket.count is None:
+        bracket.prove(min(bracket.cost_of(whole), 2 * bracket.charge))
     wanted = max(bracket.wanted_gap, 10 * ROUNDING)
     size = _FIRST_NODES_EACH * (count + 4)
     while not bracket.settled:
