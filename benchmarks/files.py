@@ -1,7 +1,7 @@
 """Start-up, and reading and writing large files, each beside a library that does less.
 
-Run `python -m benchmarks.files [start] [read] [write] [--rows N]`. Each file is read in a fresh process, whose
-peak memory is shown. The baselines neither validate nor keep decimals exact.
+Run `python -m benchmarks.files [start] [read] [write] [--rows N]`. Each file is read in a fresh process,
+whose peak memory is shown. The baselines neither validate nor keep decimals exact.
 """
 
 import argparse
@@ -95,9 +95,8 @@ def write(rows):
     }
     for name, job in jobs.items():
         print(f"{name}: {timed(job)[1]:.2f} s")
-    print(
-        f"pandas to_csv of those rows: {timed(pd.read_csv('rows.csv').to_csv, 'rows.csv', index=False)[1]:.2f} s"
-    )
+    _, seconds = timed(pd.read_csv("rows.csv").to_csv, "rows.csv", index=False)
+    print(f"pandas to_csv of those rows: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -89,7 +89,8 @@ def deliver(result: Any, arguments: Namespace, *, rows: Writer | None = None, in
 
     def write_certificate(path: str) -> None:
         nonlocal certificate
-        writing.write_json(path, certificate := result.certificate())
+        certificate = certificate or result.certificate()
+        writing.write_json(path, certificate)
 
     def write_report(path: str) -> None:
         from cpfl_opt.report.writing import write_report
@@ -98,7 +99,8 @@ def deliver(result: Any, arguments: Namespace, *, rows: Writer | None = None, in
 
     writers = {"output": write_output, "certificate": write_certificate, "report": write_report}
     paths = given(arguments, *writers)
-    _try_each([partial(show, result, arguments), *(partial(writers[name], paths[name]) for name in paths)])
+    files = (partial(writing.write_or_rescue, writers[name], path) for name, path in paths.items())
+    _try_each([partial(show, result, arguments), *files])
 
 
 def agent_rows(game: Any, partition: Partition | None) -> Writer:

@@ -17,6 +17,7 @@ from cpfl_opt.files.sources import MOST_BYTES
 
 MOST_SPANNED = 50_000_000
 """Cells from A1 to a sheet's last row and column, all of which are held in memory."""
+_SHARED = "xl/sharedStrings.xml"
 _WITHOUT_VALUE = re.compile(
     rb'<c r="([A-Z]+)(\d+)"'
     rb'(?:[^>]* t="e"|(?![^>]* t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>)'
@@ -52,7 +53,9 @@ class Workbook:
         """Every row from the first. calamine gives a failed formula as blank, which would mean no budget."""
         with _reported():
             xml = self._xml(name)
-            _require_small(*_extent(xml))  # calamine would end the process for want of memory
+            # calamine ends the process when memory runs out, so these come first.
+            _require_small(*_extent(xml))
+            self._require_little_shared_text(xml)
             sheet = self._book.get_sheet_by_name(name)
             _require_small(*sheet.end or (0, 0))
             rows = sheet.to_python(skip_empty_area=False)
@@ -63,6 +66,13 @@ class Workbook:
                     cells += [""] * (column + 1 - len(cells))
                     cells[column] = "(a formula without a value)"
         return rows
+
+    def _require_little_shared_text(self, xml: bytes) -> None:
+        """The file holds a text once, however many cells show it."""
+        if self._archive is not None and _SHARED in self._archive.namelist():
+            sizes = list(map(len, self._archive.read(_SHARED).split(b"</si>")))
+            if max(sizes) * xml.count(b't="s"') > MOST_BYTES:
+                _require_unpackable(sum(sizes[int(at)] for at in re.findall(rb't="s"[^<]*<v>(\d+)', xml)))
 
     def _xml(self, name: str) -> bytes:
         """A sheet of an xlsx file. Other formats give nothing."""
@@ -81,8 +91,7 @@ class Workbook:
 def _inflated(stream: BinaryIO) -> BinaryIO:
     """The archive uncompressed. `zipfile` holds each part to its declared size, and calamine does not."""
     with zipfile.ZipFile(stream) as packed, zipfile.ZipFile(plain := io.BytesIO(), "w") as unpacked:
-        if sum(part.file_size for part in packed.infolist()) > MOST_BYTES:
-            raise InputError(f"it is too large: unpacked, it passes the limit of {MOST_BYTES >> 30} GiB")
+        _require_unpackable(sum(part.file_size for part in packed.infolist()))
         for name in dict.fromkeys(packed.namelist()):
             with packed.open(name) as source, unpacked.open(name, "w") as target:
                 shutil.copyfileobj(source, target)
@@ -95,6 +104,11 @@ def _extent(xml: bytes) -> tuple[int, int]:
     width = 1 + max(map(_column_index, set(re.findall(rb" r=.([A-Za-z]{2,})\d", xml))), default=25)
     digits = len(str(MOST_SPANNED // width))
     return max(map(int, set(re.findall(rb" r=.[A-Za-z]*(\d{%d,20})" % digits, xml))), default=0), width
+
+
+def _require_unpackable(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"it is too large: unpacked, it passes the limit of {MOST_BYTES >> 30} GiB")
 
 
 def _require_small(height: int, width: int) -> None:

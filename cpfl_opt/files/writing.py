@@ -5,8 +5,8 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -14,6 +14,10 @@ from cpfl_opt.errors import InputError
 from cpfl_opt.files.sources import Location
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
+
+
+class NotWritten(InputError):
+    """The destination failed, as on a full disk."""
 
 
 def check_destinations(outputs: Iterable[Location], inputs: Iterable[Location] = ()) -> None:
@@ -84,12 +88,26 @@ def write_json(path: Location, document: Any) -> None:
     write_text(path, json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n")
 
 
+def write_or_rescue(write: Callable[[str], object], path: str) -> None:
+    """For what may have taken hours: if `path` fails, try a temporary folder, and say so in the error."""
+    try:
+        write(path)
+    except NotWritten as failure:
+        with suppress(NotWritten, OSError), ExitStack() as unless_written:
+            folder = tempfile.mkdtemp(prefix="cpfl-opt-")
+            unless_written.callback(shutil.rmtree, folder)
+            write(spare := os.path.join(folder, Path(path).name))
+            unless_written.pop_all()
+            failure.args = (f"{failure}; it is in {spare} instead",)
+        raise
+
+
 @contextmanager
 def _reported(path: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+        raise NotWritten(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
 def _is_stream(path: Location) -> bool:
@@ -105,11 +123,11 @@ def _target(path: Location) -> Path:
         raise InputError("an output's file name is empty")
     target = Path(os.path.realpath(path))
     if target.is_dir() or os.fspath(path).endswith(os.sep):
-        raise InputError(f"{path}: cannot be written: it names a folder")
+        raise NotWritten(f"{path}: cannot be written: it names a folder")
     if not target.parent.is_dir():
-        raise InputError(f"{path}: cannot be written: its folder does not exist")
+        raise NotWritten(f"{path}: cannot be written: its folder does not exist")
     if target.exists() and not os.access(target, os.W_OK):
-        raise InputError(f"{path}: cannot be written: it is read-only")
+        raise NotWritten(f"{path}: cannot be written: it is read-only")
     return target
 
 

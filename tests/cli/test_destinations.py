@@ -45,6 +45,7 @@ WRITERS = [
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
 @contextmanager
@@ -68,9 +69,11 @@ def test_a_full_disk_keeps_the_old_file_and_the_printed_result(words, capsys):
     assert (os.listdir(), Path(words[-1]).read_bytes(), bool(out)) == ([words[-1]], good, bool(printed))
 
 
-def test_one_failed_destination_costs_no_other(capsys):
+def test_one_failed_destination_costs_no_other_and_is_rescued(capsys):
     assert main(["solve", GAME, "-o", "/dev/full", "--certificate", "proof.json"]) == 2
-    assert "/dev/full: cannot be written: No space left" in capsys.readouterr().err
+    (spare,) = Path.cwd().glob("cpfl-opt-*/full")
+    assert capsys.readouterr().err.endswith(f"No space left on device; it is in {spare} instead\n")
+    assert cp.read_partition(cp.load(GAME), spare) == [["1", "2"], ["3", "4"]]
     assert cp.verify("proof.json").valid
 
 

@@ -80,12 +80,17 @@ def test_files_past_the_limits_are_refused(tmp_path):
         stream.truncate(2**30 + 1)  # a hole, which takes no room
     write_workbook(tmp_path / "inflates.xlsx", declared=2**31 - 1)
     write_workbook(tmp_path / "lies.xlsx", b"<sheetData>", b"<sheetData>" + b" " * 10**7, declared=500)
+    cells = b'<row><c t="s"><v>0</v></c></row>' * 10**4
+    write_workbook(tmp_path / "repeats.xlsx", b"</sheetData>", cells + b"</sheetData>")
+    with zipfile.ZipFile(tmp_path / "repeats.xlsx", "a") as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'a' * 10**6}</t></si></sst>")
     write_workbook(tmp_path / "corner.xlsx", b'r="A3"', b'r="XFD1048576"')
     write_workbook(tmp_path / "far.xlsx", b'r="A3"', b'r="A4000000000"')
     expected = {name: message for name, (_, message) in texts.items()} | {
         "forty.npy": "too many agents: 40",
         "huge.csv": "1 GiB",
         "inflates.xlsx": "1 GiB",
+        "repeats.xlsx": "1 GiB",
         "lies.xlsx": "as a workbook",
         "corner.xlsx": "spans more",
         "far.xlsx": "spans more",
