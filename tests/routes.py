@@ -26,6 +26,13 @@ ROUTES = {
             "optimum.branch_and_price.search._FEW_COLUMNS": 0,
             "optimum.branch_and_price.search._COMBINING": (),
         },
+        "annealing": {
+            "optimum.branch_and_price.search._LEAST_ANNEALED": 0,
+            "games.hedonic.local_search._REGION_CLUSTERS": 2,
+            "games.hedonic.local_search._REGION_BLOCKS": 2,
+            "games.hedonic.descent._SEEDS_A_PATCH": 4,
+            "games.hedonic.descent._FEW_STEPS": 0,
+        },
     },
     "pricing": {
         "direct": {},

@@ -10,6 +10,7 @@ from typing import Any
 from cpfl_opt.checker import intervals
 from cpfl_opt.checker.cover import BUDGET, Cover
 from cpfl_opt.checker.games.base import Game, common_step
+from cpfl_opt.checker.games.hedonic import Hedonic
 from cpfl_opt.checker.pricing import Pricing
 from cpfl_opt.checker.reading import Members, array, positions, record, word
 from cpfl_opt.checker.reals import Real, bounds, footprint
@@ -91,7 +92,7 @@ def _close(goal: Goal, region: Region, rule: str, step: dict[str, Any]) -> int:
 
     budget, room = budget_of(goal, pricing, game.step())
     if room is not None:
-        listed(pricing.raised_to(room), Fraction(0), step["list"])
+        _require_feasible(pricing.raised_to(room), step["list"])
         return 0
     require(
         rule == "exhaust", f"the prices allow {value_text(goal, pricing.total)}, beyond the claimed bound"
@@ -130,6 +131,15 @@ def budget_of(goal: Goal, pricing: Pricing, step: Fraction) -> tuple[Fraction, F
     return pricing.total - bar, bar if pricing.total <= bar else None
 
 
+def _require_feasible(pricing: Pricing, evidence: Any) -> None:
+    """A List holds the reduced costs of 0 too, and agents with one mean can have exponentially many."""
+    game, least = pricing.game, min(pricing.game.work.each(pricing.size_prices[1:]))
+    if evidence not in ({"method": "boxes"}, {"method": "agents"}) or not (
+        isinstance(game, Hedonic) and pricing.direction == 1 and game.plainly_pays(pricing.prices, least)
+    ):
+        listed(pricing, Fraction(0), evidence)
+
+
 def listed(pricing: Pricing, threshold: Fraction, evidence: Any) -> dict[Members, Real]:
     """The List rule: the coalitions up to a reduced cost, with their worths. No cost may be negative."""
     game = pricing.game
@@ -159,7 +169,7 @@ def _within(
     pricing: Pricing, worths: Iterator[tuple[Members, Real]], threshold: Fraction
 ) -> Iterator[tuple[Members, Real]]:
     for members, worth in pricing.game.work.each(worths):
-        cost = bounds(pricing.reduced_cost(members, worth))[0]
+        cost = pricing.least_reduced_cost(members, worth)
         if cost < 0:
             raise Invalid(f"the prices are too low for the coalition {pricing.game.show(members)}")
         if cost <= threshold:
@@ -168,7 +178,7 @@ def _within(
 
 def _exhaust(goal: Goal, pricing: Pricing, worths: dict[Members, Real], budget: Fraction) -> int:
     game = goal.game
-    lows = ((members, bounds(pricing.reduced_cost(members, worth))[0]) for members, worth in worths.items())
+    lows = ((members, pricing.least_reduced_cost(members, worth)) for members, worth in worths.items())
     costs = {
         members: low * BUDGET // budget if low else 0
         for members, low in game.work.each(lows)

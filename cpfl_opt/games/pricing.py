@@ -145,6 +145,8 @@ class Pricer(ABC):
     """What every coalition is worth beyond what this pricer says."""
     lists_everything = False
     """Whether `promising` returns all coalitions."""
+    anneals = False
+    """Whether `promising` finds nearly all cheap coalitions, so that prices can be annealed on them."""
     sizes_matter = False
     """Whether to branch on the counts of large coalitions. Otherwise only the size 1 ever has a price."""
 

@@ -75,6 +75,16 @@ class Hedonic(Game):
         scatter = Fraction(count * (n @ (x * x)).sum() - moment @ moment, count * sample_unit * mean_unit**2)
         return -(self.noise + scatter + self.prior * Fraction(count * count - n @ n, count * sample_unit))
 
+    def plainly_pays(self, prices: list[Fraction], fee: Fraction) -> bool:
+        """True only if in every coalition, the members' prices and the fee add up to the worth at least.
+
+        The value is at least S + sum(V n) - V Q / N. That mean of the V n is at most the largest, and so at
+        most any cap plus their excesses over it. With the cap S + fee, each agent adds min(V n, cap) or more.
+        """
+        cap = self.noise + fee
+        owns = (self.prior * self.samples[at] for at in self.work.each(range(self.size)))
+        return cap >= 0 and all(price + min(own, cap) >= 0 for price, own in zip(prices, owns, strict=True))
+
     def shared_worth(self, coalitions: int) -> Fraction:
         return -self.noise * coalitions
 

@@ -12,7 +12,7 @@ from cpfl_opt.checker.work import Work
 Nodes = tuple[Any, ...]
 """Arrays with one row a node."""
 
-_MOST_WAITING = 1 << 31
+MOST_WAITING = 1 << 31
 
 
 class Blocks:
@@ -37,6 +37,7 @@ class Blocks:
         groups = [[places[label] for label in group.tolist() if label in places] for group in apart]
         self.rivals: Ints = np.unique(np.array([at for group in groups for at in group], dtype=np.int64))
         """The blocks that may have a conflict."""
+        self.is_rival = np.isin(np.arange(len(self.members)), self.rivals)
         game.work.hold(len(self.rivals) ** 2, "conflicts", 1 << 27)
         self.conflicts = np.zeros((len(self.rivals),) * 2, dtype=np.float32)
         for rows in game.work.each(np.searchsorted(self.rivals, group) for group in groups):
@@ -62,7 +63,10 @@ class Blocks:
 
     def coalitions(self, inside: Bools) -> Iterator[Members]:
         for row in inside[inside.any(axis=1)]:
-            yield tuple(sorted(at for block in np.flatnonzero(row).tolist() for at in self.members[block]))
+            yield self.agents(np.flatnonzero(row))
+
+    def agents(self, blocks: Ints) -> Members:
+        return tuple(sorted(at for block in blocks.tolist() for at in self.members[block]))
 
 
 class Stack:
@@ -76,7 +80,7 @@ class Stack:
         if len(nodes[0]):
             self._waiting.append(nodes)
             self._bytes += sum(array.nbytes for array in nodes)
-            self._work.hold(self._bytes, "bytes of a search", _MOST_WAITING)
+            self._work.hold(self._bytes, "bytes of a search", MOST_WAITING)
 
     def __iter__(self) -> Iterator[Nodes]:
         while self._waiting:

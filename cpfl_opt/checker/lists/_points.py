@@ -44,6 +44,7 @@ class Points:
         if constant < -_LARGEST or np.abs(prices).max() > _LARGEST:
             game.work.hold(1, "numbers beyond 1e270", 0)
         self.weights = summed(n)
+        self.lightest = float(self.weights.min())
         centroids = summed(n[:, None] * x) / self.weights[:, None]
         scatters = summed(n * ((x - centroids[homes]) ** 2).sum(axis=1))
         # The root of a scatter is a seminorm. So where each point is off by at most d, the true scatter is at

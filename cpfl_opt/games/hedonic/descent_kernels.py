@@ -233,10 +233,10 @@ def _close(blocks: Blocks, clusters: Clusters, cluster: int, slots: int, penalty
 
 
 @Kernel
-def improve_partition(blocks: Blocks, best: Ints, count: int, penalty: float, draws: Floats) -> float:
+def improve_partition(blocks: Blocks, best: Ints, fixed: bool, penalty: float, draws: Floats) -> float:
     """Settle the labels. Then, for each row of draws, open or close a cluster or both, and keep any gain.
 
-    `count` is the number of clusters wanted, or 0. Returns the cost, less the bases.
+    `fixed` keeps the number of clusters. Returns the cost, less the bases.
     """
     total = len(best)
     clusters = Clusters(
@@ -255,11 +255,11 @@ def improve_partition(blocks: Blocks, best: Ints, count: int, penalty: float, dr
         if trial >= 0:
             clusters.changed[:slots] = -1
             kind, victim = draws[trial, 0], labels[int(draws[trial, 1] * total)]
-            if count or kind > 0.2:
+            if fixed or kind > 0.2:
                 _close(blocks, clusters, victim, slots, penalty)
-            if (count and clusters.sizes[victim] == 0) or (not count and kind < 0.8):
+            if (fixed and clusters.sizes[victim] == 0) or (not fixed and kind < 0.8):
                 _open(blocks, clusters, int(draws[trial, 2] * total))
-        _settle(blocks, clusters, slots, count == 0, penalty)
+        _settle(blocks, clusters, slots, not fixed, penalty)
         cost = _tally(blocks, clusters, slots)
         for block in range(total if len(blocks.conflicts) else 0):
             cost += penalty * _clashes(blocks, labels, block, labels[block])

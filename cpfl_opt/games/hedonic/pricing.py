@@ -6,12 +6,12 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from cpfl_opt.games.capabilities import Located
 from cpfl_opt.games.hedonic.box_search import search_boxes
-from cpfl_opt.games.hedonic.descent_kernels import descend_coalitions
-from cpfl_opt.games.hedonic.local_search import LocalSearch, implied_prices
+from cpfl_opt.games.hedonic.descent import descended
+from cpfl_opt.games.hedonic.estimates import implied_prices
+from cpfl_opt.games.hedonic.local_search import LocalSearch
 from cpfl_opt.games.hedonic.pair_search import paired, search_pairs
 from cpfl_opt.games.hedonic.points import Points
 from cpfl_opt.games.hedonic.search_stack import DEPTH, FOUND, STEPS, Blocks, Search, root
@@ -42,7 +42,7 @@ _ROOM = 1e-10
 
 def list_methods(agents: int, dimension: int) -> list[str]:
     """The searches worth trying, the likelier first. Boxes weaken with the dimension, and pairs with size."""
-    if agents > _MOST_PAIRED:
+    if agents > _MOST_PAIRED or (dimension <= 3 and agents > 100 * dimension):
         return ["boxes"]
     if dimension > _MOST_BOXED:
         return ["agents"]
@@ -50,6 +50,8 @@ def list_methods(agents: int, dimension: int) -> list[str]:
 
 
 class HedonicPricer(Pricer):
+    anneals = True
+
     def __init__(
         self, points: Points, rules: Rules, count: int | None, shared: Fraction = Fraction(0)
     ) -> None:
@@ -69,18 +71,7 @@ class HedonicPricer(Pricer):
 
     def promising(self, prices: Prices, rules: Rules, seeds: Coalitions, limit: Limit) -> Coalitions:
         blocks = self._flat.blocks(rules, prices)
-        count, steps = len(blocks.weights), 8 * blocks.features.size + 1
-        lone = self._random.permutation(count)[: 16 * _STEPS_A_CALL // steps + 1]
-        seeds = stacked([seeds @ rules.blocks.T, compressed(np.arange(len(lone) + 1), lone, count)], count)
-        starts, members, parts = seeds.indptr.astype(np.int64), seeds.indices.astype(np.int64), []
-        for first in range(0, seeds.shape[0], batch := 4 * _STEPS_A_CALL // steps + 1):
-            limit.check()
-            some = starts[first : first + batch + 1]
-            found = np.zeros((2 * len(some) - 2, count), dtype=np.bool_)
-            descend_coalitions.sized(10 * steps * len(some), limit)(blocks, some, members, found)
-            distinct = {row.tobytes(): at for at, row in enumerate(np.packbits(found, axis=1))}
-            parts.append(sparse.csr_array(found[list(distinct.values())]))
-        return stacked(parts, count) @ rules.blocks
+        return descended(blocks, seeds @ rules.blocks.T, self._random, limit) @ rules.blocks
 
     def least(self, prices: Prices, rules: Rules, tolerance: float, limit: Limit) -> tuple[float, Coalitions]:
         floor, parts, kept = -tolerance - UNDERFLOW, [], 0

@@ -68,24 +68,24 @@ class Bound:
     @classmethod
     def repaired(cls, pricer: Pricer, branch: Branch, prices: Prices, floor: float) -> "Bound":
         """Lift a negative floor of the reduced costs to 0, in the way that costs the bound least."""
-        options = [_mixed([(1.0, prices), (1.0, lift)]) for lift in _lifts(len(prices.agents), -floor)]
+        options = [mixed([(1.0, prices), (1.0, lift)]) for lift in _lifts(len(prices.agents), -floor)]
         inner, room = pricer.plain_prices()
         if room > 0:
             # Both shares are exact, and add up to 1.
             kept = np.floor(room / (room - floor) * (1 - slack(0)) * 2.0**52) / 2.0**52
-            options.append(_mixed([(kept, prices), (1 - kept, inner)]))
+            options.append(mixed([(kept, prices), (1 - kept, inner)]))
         return cls(pricer, branch, min(options, key=branch.total), pricer.list_method)
 
     @classmethod
     def plain(cls, pricer: Pricer, branch: Branch) -> "Bound":
         prices, room = pricer.plain_prices()
-        lowered = _mixed([(1.0, prices), (1 - slack(0), Prices(0 * prices.agents, {1: -room}))])
+        lowered = mixed([(1.0, prices), (1 - slack(0), Prices(0 * prices.agents, {1: -room}))])
         return cls(pricer, branch, lowered, pricer.list_method)
 
     def on_agents_alone(self) -> "Bound":
         """Feasible prices without a price on the count, given that no other size has one."""
         lift = np.full(len(self.prices.agents), max(0.0, self.prices.counts.get(1, 0.0)))
-        return replace(self, prices=_mixed([(1.0, Prices(self.prices.agents)), (1.0, Prices(lift))]))
+        return replace(self, prices=mixed([(1.0, Prices(self.prices.agents)), (1.0, Prices(lift))]))
 
     @property
     def agent_prices(self) -> list[Fraction]:
@@ -117,7 +117,7 @@ def _lifts(agents: int, amount: float) -> list[Prices]:
     return [Prices(np.full(agents, amount)), Prices(np.zeros(agents), {1: amount})]
 
 
-def _mixed(parts: list[tuple[float, Prices]]) -> Prices:
+def mixed(parts: list[tuple[float, Prices]]) -> Prices:
     """A weighted sum, rounded up far enough to cover reading every float as its shortest decimal."""
     sizes = sorted({size for _, prices in parts for size in prices.counts})
     terms = np.array(

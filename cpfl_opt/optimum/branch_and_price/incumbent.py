@@ -5,10 +5,11 @@ from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.partition import Partition
-from cpfl_opt.games.pricing import Pricer, labelled, packed
+from cpfl_opt.games.pricing import Pricer, labelled, packed, stacked
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Ints
 from cpfl_opt.numerics.reals import Exact, enclose, magnitude
@@ -105,8 +106,20 @@ class Incumbent:
             return
         self._rounded.add(labels.tobytes())
         improved, completed = self.offer(labels), self._pricer.completed(used, limit)
-        if (completed is not None and self.offer(completed)) or improved:
+        if (completed is not None and self.offer(self._crossed(completed))) or improved:
             self.search_locally(_SHORT_EFFORT, limit)
+
+    def _crossed(self, labels: Ints) -> Ints:
+        """Wherever these labels and the best partition divide the same agents, the better of the two."""
+        if self.finding.partition is None or self._problem.coalitions:
+            return labels
+        new, old = labelled(labels), labelled(self.finding.partition.labels)
+        both = stacked([new, old], len(labels))
+        parts = connected_components(both @ both.T)[1]
+        gains = np.bincount(parts[: new.shape[0]], self._pricer.worths(new))
+        gains -= np.bincount(parts[new.shape[0] :], self._pricer.worths(old))
+        is_new = np.arange(len(parts)) < new.shape[0]
+        return packed(both[(gains[parts] > 0) == is_new])
 
     def offer(self, labels: Ints) -> bool:
         """Floats spare most partitions their exact evaluation."""

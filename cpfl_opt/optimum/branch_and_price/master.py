@@ -47,6 +47,7 @@ class Master:
         counts = [estimate.prices.counts.get(size, 0.0) for size, _, _ in self._ends]
         signed = [price * (price * sign >= 0) for price, (_, _, sign) in zip(counts, self._ends, strict=True)]
         self._duals = np.append(estimate.prices.agents, signed)
+        self._demands = np.append(np.ones(len(self.widths)), [end for _, end, _ in self._ends])
         self.excess = np.inf
         """How far the prices' total may lie above the optimum of these columns."""
         self.misfit = np.inf
@@ -74,6 +75,11 @@ class Master:
         )
         return float(costs[best].min(initial=np.inf))
 
+    def promising(self, limit: Limit) -> Coalitions:
+        return self.pricer.promising(
+            self.prices, self.branch.rules, self.columns.used(0.02).coalitions, limit
+        )
+
     def drop_idle(self) -> None:
         most = int(_COLUMNS_A_ROW * len(self.widths)) + _FEW_COLUMNS
         if len(self.columns.levels) > most and not self.pricer.lists_everything:
@@ -82,8 +88,7 @@ class Master:
 
     def solve(self, excess: float, limit: Limit) -> None:
         """Move the prices to within about so much of the optimum of these columns."""
-        matrix = self._matrix()
-        demands = np.append(np.ones(len(self.widths)), [end for _, end, _ in self._ends])
+        matrix, demands = self._matrix(), self._demands
         signs = np.zeros(matrix.shape[0] - len(self.columns.worths))
         worths = np.append(self.columns.worths, signs) - matrix @ self._duals
         with np.errstate(all="ignore"):  # both solvers raise if a number overflows

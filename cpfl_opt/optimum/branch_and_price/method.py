@@ -2,9 +2,10 @@
 
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.optimum.problem import Finding, Problem, Step
 
-MOST_HEDONIC = 20_000
+MOST_HEDONIC = 200_000
 MOST_SILO = 500
 
 
@@ -30,7 +31,25 @@ def optimise(finding: Finding, limit: Limit) -> None:
         finding.close(lambda: [step])
         return
     finding.offer_plain_starts()
+    if (alone := _all_alone(finding.problem)) is not None:
+        finding.close(lambda: [alone])
+        return
     Search(finding, pricer_for(finding.problem, limit), limit).run()
+
+
+def _all_alone(problem: Problem) -> Step | None:
+    """The proof, if S is at most every V n of a hedonic game: then each agent costs S at least."""
+    game = problem.game
+    if not isinstance(game, Located) or problem.coalitions or problem.ties or game.together_groups:
+        return None
+    noise, prior, samples = game.sampling_variance, game.prior_variance, game.exact_samples
+    if any(noise > prior * samples[at] for at in samples.floats.argsort().tolist()):
+        return None
+    return {
+        "rule": "bound",
+        "prices": [plain(-noise)] * game.size,
+        "list": {"method": "boxes"},
+    }
 
 
 def _too_many_apart(problem: Problem) -> Step | None:

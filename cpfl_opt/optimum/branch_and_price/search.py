@@ -1,6 +1,7 @@
 """The search of the tree: dive from the branch with the best bound until a branch closes."""
 
 import heapq
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -15,11 +16,13 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.highs import SolverFailed
 from cpfl_opt.numerics.reals import Exact
 from cpfl_opt.optimum.branch_and_price import branching
+from cpfl_opt.optimum.branch_and_price.annealing import Annealing
 from cpfl_opt.optimum.branch_and_price.branch import Bound, Branch
 from cpfl_opt.optimum.branch_and_price.exhaust import Exhaustion
 from cpfl_opt.optimum.branch_and_price.generation import FITS, Aim, rounds
 from cpfl_opt.optimum.branch_and_price.incumbent import Incumbent
 from cpfl_opt.optimum.branch_and_price.master import Columns, Master
+from cpfl_opt.optimum.branch_and_price.proofs import Attempts
 from cpfl_opt.optimum.branch_and_price.tree import Node
 from cpfl_opt.optimum.problem import Finding
 
@@ -28,6 +31,8 @@ _FEW_COLUMNS, _FEW_MOVES = 2000, 100_000
 _MOST_COLUMNS = 1 << 20
 _MOST_ROWS = 4000
 """The barrier factors a dense matrix with a row for each agent, and cannot be stopped meanwhile."""
+_LEAST_ANNEALED = 100
+"""Agents. With fewer, the barrier alone is as quick."""
 _COMBINING = {2 * 3**power for power in range(20)}
 """After so many nodes, an integer program looks for a better partition."""
 _FIRST_EXCESS = 0.3
@@ -88,37 +93,50 @@ class Search:
 
     def bound(self, node: Node, start: Start, aim: Aim, to_the_end: bool = False) -> Master:
         """Generate columns until the node closes, or cannot. With `to_the_end`, until the aim is met."""
-        if node.branch.rules.agents > _MOST_ROWS and not self._pricer.lists_everything:
-            self._bound_roughly(node, start.estimate)
-            raise Stopped(f"prices are improved only for up to {_MOST_ROWS:,} agents")
+        agents, attempts = node.branch.rules.agents, Attempts()
+        if (
+            node is self.root
+            and self._pricer.anneals
+            and agents >= _LEAST_ANNEALED
+            and start.columns is not None
+        ):
+            annealing, own_aim = Annealing(self._pricer, node.branch, start.estimate, start.columns), Aim()
+            self._follow(node, annealing, annealing.rounds(own_aim, attempts, self._limit), own_aim)
+            if self.incumbent.closes(node.bound.total) and not to_the_end:
+                return annealing
+            start = self._continued(annealing, 0.0)
+        if agents > _MOST_ROWS and not self._pricer.lists_everything:
+            raise Stopped(f"the search branches only for up to {_MOST_ROWS:,} agents")
         master = Master(self._pricer, node.branch, start.estimate, start.columns)
-        steer = (lambda aim: None) if to_the_end else self.incumbent.steer
-        steer(aim)
         with suppress(SolverFailed):  # the node keeps the prices that it has
-            for bound in rounds(master, aim, start.excess, self._limit):
-                if bound is None:
-                    self.incumbent.round(master.columns, self._limit)
-                    steer(aim)
-                    self._limit.report(
-                        self._finding.describe(f"pricing, {len(self._waiting):,} branches open")
-                    )
-                else:
-                    self._adopt(node, bound)
-                if not to_the_end and self.incumbent.closes(node.bound.total):
-                    break
+            bounds = rounds(master, aim, start.excess, attempts, self._limit)
+            self._follow(node, master, bounds, None if to_the_end else aim)
         return master
+
+    def _follow(self, node: Node, master: Master, bounds: Iterator[Bound | None], aim: Aim | None) -> None:
+        """Take up each bound and round each solution. With an aim to steer, only until the node closes."""
+        self.incumbent.steer(aim or Aim())
+        for bound in bounds:
+            if bound is None:
+                self.incumbent.round(master.columns, self._limit)
+                self.incumbent.steer(aim or Aim())
+            else:
+                self._adopt(node, bound)
+            self._limit.report(self._finding.describe(f"pricing, {len(self._waiting):,} branches open"))
+            if aim is not None and self.incumbent.closes(node.bound.total):
+                return
+
+    def _continued(self, master: Master, least_excess: float) -> Start:
+        aim = Aim()
+        self.incumbent.steer(aim)
+        distance = min(master.branch.total(master.prices) - aim.reached, float(master.widths.sum()))
+        excess = max(distance, master.excess, least_excess)
+        return Start(Estimate(master.prices, master.widths), master.columns, excess)
 
     def _adopt(self, node: Node, bound: Bound) -> None:
         if bound.total < node.bound.total:
             node.bound, node.ceiling = bound, self.incumbent.stepped(bound.total)
             self._publish()
-
-    def _bound_roughly(self, node: Node, estimate: Estimate) -> None:
-        """From the guessed prices alone."""
-        floor, _ = self._pricer.least(
-            estimate.prices, node.branch.rules, float(estimate.widths.mean()) / 100, self._limit
-        )
-        self._adopt(node, Bound.repaired(self._pricer, node.branch, estimate.prices, floor))
 
     def _work_on(self, node: Node, start: Start) -> tuple[Node, Start] | None:
         """Close the node, or divide it and return the child to go on with."""
@@ -146,11 +164,7 @@ class Search:
         return None
 
     def _children(self, node: Node, master: Master, upwards: bool) -> tuple[Node, Start]:
-        aim = Aim()
-        self.incumbent.steer(aim)
-        distance = min(node.branch.total(master.prices) - aim.reached, float(master.widths.sum()))
-        excess = max(distance, master.excess, master.unit / 10)
-        start = Start(Estimate(master.prices, master.widths), master.columns, excess)
+        start = self._continued(master, master.unit / 10)
         later = node.children[not upwards]
         heapq.heappush(self._waiting, (-node.bound.total, next(self._numbers), later, start))
         return node.children[upwards], start
@@ -163,7 +177,7 @@ class Search:
         columns = replace(master.columns, worths=0 * master.columns.worths, levels=0 * master.columns.levels)
         empty = Master(pricer, node.branch, Estimate(Prices(0 * ones), ones), columns)
         with suppress(SolverFailed):
-            for bound in rounds(empty, Aim(enough=-1.0, precision=1e-4), 1.0, self._limit):
+            for bound in rounds(empty, Aim(enough=-1.0, precision=1e-4), 1.0, Attempts(), self._limit):
                 if bound is not None and bound.total < 0:
                     node.bound, node.ceiling, node.rule = bound, None, "empty"
                     return True

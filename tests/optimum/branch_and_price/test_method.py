@@ -8,11 +8,11 @@ import pytest
 
 import cpfl_opt as cp
 from benchmarks.inputs import cloud, consortium
-from cpfl_opt.games.hedonic import pricing
 from cpfl_opt.limits import Limit
-from cpfl_opt.optimum.branch_and_price import method, search
+from cpfl_opt.optimum.branch_and_price import method, proofs, search
 from cpfl_opt.optimum.problem import Problem
 from tests.random_games import build, draw
+from tests.routes import force
 
 METHOD = "branch-and-price"
 
@@ -39,10 +39,8 @@ def assert_matches_enumeration(game, **options):
 
 
 def use(monkeypatch, pricer, branching=False):
-    monkeypatch.setattr(pricing, "list_methods", lambda *_: [pricer])
-    if branching:
-        monkeypatch.setattr(search, "_FEW_COLUMNS", 0)
-        monkeypatch.setattr(search, "_COMBINING", ())
+    force(monkeypatch, "pricing", pricer or "direct")
+    force(monkeypatch, METHOD, "branching" if branching else "direct")
 
 
 def awkward(kind, seed):
@@ -154,16 +152,61 @@ def test_a_stopped_search_certifies_its_gap(polls, monkeypatch):
     certified_rules(found)
 
 
-def test_beyond_the_linear_program_there_is_still_a_bound(monkeypatch):
-    game = cloud(60, 0)
-    best = cp.solve(game)
+@pytest.mark.parametrize("coalitions", [None, 30])
+def test_annealing_alone_comes_close(coalitions, monkeypatch):
+    game = cloud(150, 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(search, "_LEAST_ANNEALED", 1000)
+        best = cp.solve(game, coalitions=coalitions)
     monkeypatch.setattr(search, "_MOST_ROWS", 10)
-    found = cp.solve(game, start=best.partition)
-    assert (found.status, found.value) == ("feasible", best.value)
-    assert best.value / 2 < found.bound < best.value
+    found = cp.solve(game, coalitions=coalitions)
+    assert found.bound <= best.value
+    assert best.bound <= found.value
+    assert found.gap < 0.005
     certified_rules(found)
 
 
+def test_annealing_on_awkward_games(monkeypatch):
+    force(monkeypatch, "branch-and-price", "annealing")
+    for seed in range(40, 56):
+        game, options = awkward("hedonic", seed)
+        assert_matches_enumeration(game, **options)
+
+
+def test_prices_too_slow_to_prove_give_way_to_weaker_ones(monkeypatch):
+    game, within = cloud(150, 0), proofs._within
+    best = cp.solve(game)
+
+    def slow_in_full(seconds, master, prices, *others):
+        return None if (prices.agents == master.prices.agents).all() else within(60, master, prices, *others)
+
+    monkeypatch.setattr(search, "_MOST_ROWS", 10)
+    monkeypatch.setattr(proofs, "_within", slow_in_full)
+    found = cp.solve(game)
+    assert 0.98 * best.value < found.bound < 0.995 * best.value
+    certified_rules(found)
+
+
+@pytest.mark.parametrize(
+    ("noise", "prior", "coalitions", "value"), [(0, 0, None, 0), (0, 0, 9, 0), ("0.3", "0.1", None, 60)]
+)
+def test_agents_with_one_mean_tie_in_too_many_coalitions_to_list(noise, prior, coalitions, value):
+    means, samples = np.tile(np.eye(5), (40, 1)), 3 + np.arange(200) % 2
+    game = cp.Hedonic(means, samples, sampling_variance=noise, prior_variance=prior)
+    found = cp.solve(game, coalitions=coalitions, gap=0)
+    assert (found.value, found.gap) == (value, 0)
+    assert cp.verify(found.certificate(), time_limit=20).valid
+
+
+def test_all_alone_is_not_accepted_where_a_pair_gains():
+    game = cp.Hedonic([[0, 0]] * 2 + [[1, 0]], sampling_variance=1, prior_variance="0.999")
+    with pytest.MonkeyPatch.context() as patch:
+        step = {"rule": "bound", "prices": [-1] * 3, "list": {"method": "boxes"}}
+        patch.setattr(method, "_all_alone", lambda _: step)
+        certificate = cp.solve(game, method=METHOD).certificate()
+    assert "too low" in cp.verify(certificate).reason
+
+
 def test_a_game_past_the_limit_is_refused():
-    with pytest.raises(cp.InputError, match="up to 20,000 agents"):
-        cp.solve(cloud(20_001, 0))
+    with pytest.raises(cp.InputError, match="up to 200,000 agents"):
+        cp.solve(cp.Hedonic(np.zeros((200_001, 2)), sampling_variance=1))
