@@ -3,7 +3,6 @@
 python -m benchmarks.shares
 """
 
-import time
 from math import comb
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.sparse import csr_array
 
 import cpfl_opt as cp
 from benchmarks.inputs import cloud, consortium, table_values
+from benchmarks.timing import timed
 from cpfl_opt.games.grid import membership
 
 
@@ -63,12 +63,8 @@ def games(agents):
     yield "silo, logarithms", consortium(np.random.default_rng(7).integers(500, 15000, agents)), None
 
 
-def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - start
-
-
 def main():
+    cp.shares(cp.Table(table_values("uniform", 19, 0)), only="shapley")  # loads the kernel
     for part, agents, baseline in (("shapley", 24, plain_shapley), ("nucleolus", 18, plain_nucleolus)):
         for name, game, values in games(agents):
             result, seconds = timed(cp.shares, game, only=part)

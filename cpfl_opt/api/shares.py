@@ -133,10 +133,14 @@ class Shares(Readable):
         """Why figures are missing."""
         reasons: dict[str, str] = {}
         for part in self.division.parts:
-            where = "" if self.partition is None else f"within {self.game.names.braces(part.members)}, "
             for key, reason in self._reasons(part).items():
-                if self.exact[key] is None and (key != "least_core" or part.core is None):
-                    reasons.setdefault(key, where + reason)
+                if (
+                    key not in reasons
+                    and self.exact[key] is None
+                    and (key != "least_core" or part.core is None)
+                ):
+                    where = f"within {self.game.names.braces(part.members)}, "
+                    reasons[key] = reason if self.partition is None else where + reason
         if self.exact["least_core"] is None:
             reasons.setdefault("least_core", "a lone agent has no other coalition")
         if self.partition is not None:

@@ -1,12 +1,13 @@
 """A silo partition's bills under one sharing rule, and an audit of that rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from cpfl_opt.games.capabilities import Pooled
 from cpfl_opt.games.names import Members
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.reals import Exact
+from cpfl_opt.numerics.reals import Exact, total
 from cpfl_opt.sharing.figures import Figure, Interval, NoNumber
 from cpfl_opt.sharing.parts import silo_of
 from cpfl_opt.sharing.shapley import shapley_value
@@ -57,23 +58,27 @@ def billing(game: Pooled, coalitions: list[Members], rule: str, limit: Limit) ->
 class _Bills:
     def __init__(self, game: Pooled, members: Members, rule: str, gain: Exact, limit: Limit) -> None:
         self._silo, self._everyone = silo_of(game, members, sharing=rule), tuple(range(len(members)))
-        self.figures: list[Figure]
+        stakes: Sequence[Figure]
+        whole: Exact
         if game.cost(1) == 0 or len({game.exact_samples[at] for at in members}) == 1:
-            self.figures = [game.cost(len(members)) / len(members)] * len(members)
+            stakes, whole = [Fraction(1)] * len(members), Fraction(len(members))
         elif rule == "shapley" and game.satisfaction == "log":
             satisfaction = silo_of(game, members, alpha=0, beta=0, payoff="transferable")
-            rate = game.cost(len(members)) / gain
-            self.figures = [stake * rate for stake in shapley_value(Worths(satisfaction, limit))]
+            stakes, whole = shapley_value(Worths(satisfaction, limit)), gain
         else:
-            self.figures = list(self._silo.bills(self._everyone))
+            exact = self._silo.stakes(self._everyone)
+            stakes, whole = exact, total(exact)
+        rate = game.cost(len(members)) / whole
+        self.figures: list[Figure] = [stake * rate for stake in stakes]
+        self._stakes, self._rate = stakes, Interval.around(rate)
 
     def exceeds(self, place: int, amount: Exact) -> bool:
-        bill = self.figures[place]
-        if not isinstance(bill, Interval):
-            return bill > amount
-        if bill.low > amount or bill.high <= amount:
-            return bill.low > amount
-        return self._silo.bills(self._everyone)[place] > amount
+        """Bounds settle all but near ties, without multiplying out sums of logarithms."""
+        bill, bounds = Interval.around(self._stakes[place]) * self._rate, Interval.around(amount)
+        if bill.low > bounds.high or bill.high <= bounds.low:
+            return bill.low > bounds.high
+        exact = self.figures[place]
+        return (self._silo.bills(self._everyone)[place] if isinstance(exact, Interval) else exact) > amount
 
 
 def _dearer_pair(game: Pooled, rule: str) -> "tuple[int, int, Exact] | None":

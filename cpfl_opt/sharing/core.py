@@ -52,12 +52,10 @@ class Nucleolus:
 
 
 def least_core(worths: Worths) -> LeastCore:
-    """Over the coalitions that can form, which must include everyone together and everyone alone."""
+    """For two or more agents, over the coalitions that can form: all together and each alone must."""
     worths.require(tuple(range(worths.game.size)))
     for at in range(worths.game.size):
         worths.require((at,))
-    if worths.game.size == 1:
-        return LeastCore(None, [worths.of(1)], {})
     generation = Generation(worths, worths.columns(with_everyone=False), 1)
     settled = _efficiency(worths)
     rows = [*settled.slots.values(), *(coalition_row(worths, 1 << first, 1) for first, *_ in worths.classes)]

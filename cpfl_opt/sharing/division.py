@@ -88,6 +88,11 @@ def _within(game: Game, members: Members, asked: tuple[str, ...], limit: Limit) 
     if wanted and limit.reached:
         for key in wanted:
             part.attempt(key, limit.check)
+    elif len(members) == 1 and game.forms(members):  # a large partition may have thousands of these
+        alone = game.worth(members)
+        part.shapley = [alone] if "shapley" in asked else None
+        part.core = LeastCore(None, [alone], {}) if "core" in asked else None
+        part.nucleolus = Nucleolus([alone], []) if "nucleolus" in asked else None
     elif wanted:
         worths = Worths(part_of(game, members), limit)
         part.shapley = part.attempt("shapley", shapley_value, worths) if "shapley" in asked else None

@@ -26,12 +26,20 @@ class Interval:
     low: Fraction
     high: Fraction
 
+    @classmethod
+    def around(cls, figure: "Figure | int") -> "Interval":
+        return (
+            figure
+            if isinstance(figure, Interval)
+            else cls(*enclose(Fraction(figure) if isinstance(figure, int) else figure))
+        )
+
     def __float__(self) -> float:
         return float((self.low + self.high) / 2)
 
-    def __mul__(self, factor: "Exact | int") -> "Interval":
-        ends = enclose(Fraction(1) * factor)
-        corners = [own * end for own in (self.low, self.high) for end in ends]
+    def __mul__(self, factor: "Figure | int") -> "Interval":
+        other = Interval.around(factor)
+        corners = [own * end for own in (self.low, self.high) for end in (other.low, other.high)]
         return Interval(min(corners), max(corners))
 
     def __repr__(self) -> str:

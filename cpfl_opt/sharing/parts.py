@@ -7,37 +7,23 @@ import numpy as np
 
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.hedonic.game import Hedonic
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.silo.game import Silo
+from cpfl_opt.games.subgames import subgame
 from cpfl_opt.games.table import Table
 from cpfl_opt.numerics.reals import Exact
 
 
 def part_of(game: Game, members: Members) -> Game:
     """The members must be able to form a coalition, so `apart` does not concern them."""
-    if len(members) == game.size:
-        return game
-    names, inside = game.names.of(members), set(members)
-    together = [game.names.of(group) for group in game.together_groups if group[0] in inside]
-    if isinstance(game, Hedonic):
-        axes = range(game.dimension)
-        return Hedonic(
-            [[game.exact_means[at * game.dimension + axis] for axis in axes] for at in members],
-            [game.exact_samples[at] for at in members],
-            sampling_variance=game.sampling_variance,
-            prior_variance=game.prior_variance,
-            names=names,
-            together=together,
-        )
-    if isinstance(game, Silo):
-        budgets = [game.budgets[at] for at in members]
-        return silo_of(game, members, budgets=budgets, names=names, together=together)
+    if (part := subgame(game, members)) is not None:
+        return part
     if (values := complete_values(game)) is not None:
         masks = np.zeros(1, dtype=np.int64)
         for at in members:
             masks = np.concatenate([masks, masks | 1 << at])
-        return Table(values[masks], names, together=together)
+        together = [game.names.of(group) for group in game.together_groups if group[0] in members]
+        return Table(values[masks], game.names.of(members), together=together)
     return _Part(game, members)
 
 

@@ -1,13 +1,13 @@
 from fractions import Fraction
+from math import comb
 
 import numpy as np
 import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.limits import Limit
-from cpfl_opt.sharing.digits import shortest_decimals
+from cpfl_opt.sharing import shapley
 from cpfl_opt.sharing.figures import Interval
-from cpfl_opt.sharing.shapley import _one_by_one
 from cpfl_opt.sharing.worths import Worths
 from tests.sharing.test_shares import certified
 
@@ -36,7 +36,7 @@ def test_every_route_agrees_with_the_definition(name):
     result = certified(cp.shares(game, only="shapley"))
     assert result.to_dict()["approximate"] == ([] if exact else ["shapley"])
     for figure, true in zip(
-        result.exact["shapley"].values(), _one_by_one(Worths(game, Limit())), strict=True
+        result.exact["shapley"].values(), shapley._one_by_one(Worths(game, Limit())), strict=True
     ):
         if exact:
             assert figure == true * game.sense
@@ -53,18 +53,17 @@ def test_long_shapley_bills_are_labelled_intervals():
     assert sum(bill.low for bill in bills) < game.cost(11) < sum(bill.high for bill in bills)
 
 
-def test_shortest_decimals_are_those_of_repr():
+@pytest.mark.parametrize("most_by_text", [0, 1 << 18], ids=["kernel", "text"])
+@pytest.mark.parametrize("exponents", [(0, 2), (-9, 20), (-300, 290)])
+def test_floats_count_as_their_shortest_decimals(exponents, most_by_text, monkeypatch):
+    monkeypatch.setattr(shapley, "_MOST_CELLS_BY_TEXT", most_by_text)
+    monkeypatch.setattr("cpfl_opt.games.grid._BLOCK", 256)
     rng = np.random.default_rng(1)
-    edges = np.concatenate([2.0 ** np.arange(-30, 60), 10.0 ** np.arange(-9, 20)])
-    floats = np.concatenate(
-        [
-            rng.normal(size=30_000) * 10.0 ** rng.integers(-8, 19, 30_000),
-            *(rng.uniform(0, 100, 2000).round(places) for places in (2, 12, 13, 14, 15)),
-            rng.integers(1, 2**53, 10_000) / 2.0 ** rng.integers(0, 12, 10_000),
-            *(edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf), [0.0, 5e-324, 1e300]),
-        ]
-    )
-    for near, digits, places in zip(
-        floats.tolist(), *(a.tolist() for a in shortest_decimals(floats)), strict=True
-    ):
-        assert digits / Fraction(10) ** places == Fraction(repr(near))
+    floats = rng.normal(size=2048) * 10.0 ** rng.integers(*exponents, 2048)
+    floats[rng.integers(1, 2048, 90)] = np.repeat([0, 0.5, -3], 30)
+    worths = [Fraction(0), *map(Fraction, map(repr, floats[1:].tolist()))]
+    found = cp.shares(cp.Table(floats), only="shapley").exact["shapley"]
+    for at in (0, 10):
+        others = (mask for mask in range(2048) if not mask >> at & 1)
+        gains = ((worths[mask | 1 << at] - worths[mask]) / comb(10, mask.bit_count()) for mask in others)
+        assert found[str(at + 1)] == sum(gains) / 11

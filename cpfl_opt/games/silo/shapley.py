@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from math import comb
+from functools import cache
+from math import factorial, lcm
 
 import numpy as np
 
@@ -16,23 +17,25 @@ MOST_TERMS = 1 << 16
 
 def shapley_values(samples: Sequence[Fraction], gain: Callable[[Fraction], Exact]) -> list[Exact]:
     """Exactly, grouping the subsets of the others by their size and their samples."""
-    size = len(samples)
+    size, scale = len(samples), lcm(*(count.denominator for count in samples))
+    counts = [int(count * scale) for count in samples]
+    orders = [factorial(taken) * factorial(size - 1 - taken) for taken in range(size)]
+    share = cache(lambda pooled, times: gain(Fraction(pooled, scale)) * Fraction(times, factorial(size)))
     values = {}
-    for own in set(samples):
-        others = list(samples)
+    for own in set(counts):
+        others = list(counts)
         others.remove(own)
-        subsets = Counter({(0, Fraction(0)): 1})
+        subsets = Counter({(0, 0): 1})
         for other in others:
             subsets.update({(taken + 1, pooled + other): ways for (taken, pooled), ways in subsets.items()})
             if len(subsets) > MOST_TERMS:
                 raise Stopped(f"the exact Shapley bills of {size} organisations have too many terms")
-        weights: dict[Fraction, Fraction] = {}
+        weights: Counter[int] = Counter()
         for (taken, pooled), ways in subsets.items():
-            chance = Fraction(ways, size * comb(size - 1, taken))
-            weights[pooled + own] = weights.get(pooled + own, 0) + chance
-            weights[pooled] = weights.get(pooled, 0) - chance
-        values[own] = total(gain(pooled) * weight for pooled, weight in weights.items() if pooled)
-    return [values[own] for own in samples]
+            weights[pooled + own] += ways * orders[taken]
+            weights[pooled] -= ways * orders[taken]
+        values[own] = total(share(pooled, times) for pooled, times in weights.items() if pooled)
+    return [values[own] for own in counts]
 
 
 def potentials(gains: Floats) -> Floats:
