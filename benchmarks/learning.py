@@ -1,4 +1,4 @@
-"""`fit` on a million rows beside pandas, and held-out errors on the radon data."""
+"""`fit` on a million rows beside pandas; held-out errors on the radon data, and on simulated sites."""
 
 import argparse
 import subprocess
@@ -58,12 +58,31 @@ def radon(splits):
                 )
 
 
+def predictions(repetitions=300):
+    """Predicted over measured errors, with a pilot at 12 sites."""
+    rng, sites = np.random.default_rng(0), np.repeat(np.arange(12), np.geomspace(8, 90, 12).astype(int))
+    for between in (0.1, 0.3, 1):
+        trials = []
+        for seed in range(repetitions):
+            rows = {"site": sites, "y": rng.normal(rng.normal(0, between**0.5, 12)[sites], 2)}
+            trials.append(cp.train(rows, agent="site", target="y", splits=1, seed=seed).schemes)
+        for scheme in trials[0]:
+            predicted, measured = (
+                np.array([t[scheme][key] for t in trials]) for key in ("predicted", "measured")
+            )
+            error = (predicted - measured).std() / repetitions**0.5 / measured.mean()
+            ratio = predicted.mean() / measured.mean()
+            print(f"{between=}, {scheme}: measured {measured.mean():.3f}, ratio {ratio:.2f} +- {error:.2f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["speed", "radon"])
+    parser.add_argument("part", nargs="?", choices=["speed", "radon", "predictions"])
     parser.add_argument("--splits", type=int, default=100)
     arguments = parser.parse_args()
-    if arguments.part != "radon":
+    if arguments.part in (None, "speed"):
         speed()
-    if arguments.part != "speed":
+    if arguments.part in (None, "radon"):
         radon(arguments.splits)
+    if arguments.part in (None, "predictions"):
+        predictions()

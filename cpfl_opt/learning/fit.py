@@ -58,11 +58,11 @@ class FittedGame(Readable, Hedonic):
 def fit_rows(design: Design, pilot: Any = None, seed: Any = 0) -> FittedGame:
     fraction = pilot_share(design.priors, pilot, PILOT)
     if fraction == 1:
-        fits, noise = design.all_rows, design.all_rows.noise()
+        fits, weights = design.all_rows, design.weights(design.all_rows)
         notes = [*_model_notes(design), _NEXT_ROUND, *design.omissions]
-        return FittedGame(design.names, design.weights(fits), noise, moments.shrunk(fits, noise), notes)
+        return FittedGame(design.names, weights, fits.noise(), moments.shrunk(fits, fits, weights), notes)
     pilot_rows = draw_pilot(design, fraction, np.random.default_rng(whole(seed, "the seed", 0)))
-    return fit_split(design, pilot_rows, design.fits(~pilot_rows), design.all_rows.noise())
+    return fit_split(design, pilot_rows, design.fits(~pilot_rows), design.all_rows)
 
 
 def pilot_share(priors: Floats | None, pilot: Any, default: float) -> float:
@@ -84,17 +84,18 @@ def draw_pilot(design: Design, fraction: float, rng: np.random.Generator) -> Boo
     return rows
 
 
-def fit_split(design: Design, pilot_rows: Bools, sample: LocalFits, noise: Floats) -> FittedGame:
-    """The game of training on `sample`, which holds none of the pilot's rows."""
+def fit_split(design: Design, pilot_rows: Bools, sample: LocalFits, seen: LocalFits) -> FittedGame:
+    """The game of training on `sample`, which holds none of the pilot's rows. `seen` gives the variances."""
+    noise, weights = seen.noise(), design.weights(sample)
     if design.priors is not None:
         prior, note = moments.around(design.priors, sample, noise), _GIVEN
     elif pilot_rows.any():
         pilot = design.fits(pilot_rows)
-        prior, note = moments.around(moments.shrunk(pilot, noise).means, sample, noise), _pilot_note(pilot)
+        prior, note = moments.shrunk(pilot, seen, weights), _pilot_note(pilot)
     else:
         prior, note = moments.common(sample, noise), _COMMON
     notes = [*_model_notes(design), note, *design.omissions]
-    return FittedGame(design.names, design.weights(sample), noise, prior, notes)
+    return FittedGame(design.names, weights, noise, prior, notes)
 
 
 def fit_summaries(
@@ -115,10 +116,10 @@ def fit_summaries(
         if priors.shape != means.shape:
             raise InputError(f"the prior needs {counted(means.shape[1], 'column')}: one for each target")
         prior, note = moments.around(priors[:, None], fits, noise), _GIVEN
-    elif fraction in (0, 1):
-        prior, note = (
-            (moments.shrunk(fits, noise), _NEXT_ROUND) if fraction else (moments.common(fits, noise), _COMMON)
-        )
+    elif fraction == 1:
+        prior, note = moments.shrunk(fits, fits, counts), _NEXT_ROUND
+    elif fraction == 0:
+        prior, note = moments.common(fits, noise), _COMMON
     else:
         raise InputError("summaries cannot be split, so the pilot must be 0 or 1")
     model = "Mean estimation from summaries, with one S and one V for all sites, estimated by moments."

@@ -32,17 +32,31 @@ def common(sample: LocalFits, noise: Floats) -> Prior:
     return Prior(np.broadcast_to(centre, sample.coefficients.shape), float(between.sum()))
 
 
-def shrunk(pilot: LocalFits, noise: Floats) -> Prior:
-    """Each site's estimate, moved towards the centre by noise's share of its variance; V is what remains."""
-    centre, between = _between_sites(pilot, noise)
-    between = np.maximum(between, 0)
+def shrunk(pilot: LocalFits, seen: LocalFits, weights: Floats) -> Prior:
+    """Each pilot estimate, moved towards the centre by noise's share of its variance; V is what remains.
+
+    The variances within and between sites come from all rows `seen`. A pilot of few sites tells them so
+    badly that the means would lie too far apart, and the game would overrate the cost of pooling.
+    """
+    noise = seen.noise()
+    centre, between = _between_sites(pilot, noise)[0], np.maximum(_between_sites(seen, noise)[1], 0)
     variances = between + pilot.variances[:, :, None] * noise
     trust = np.where(variances > 0, between / np.where(variances > 0, variances, 1), 0)
     trust *= (pilot.counts > 0)[:, None, None]
-    remaining = (between * (1 - trust)).sum(axis=(1, 2))
-    return Prior(
-        centre + trust * (pilot.coefficients - centre), float(np.average(remaining, weights=pilot.counts))
+    # What remains is concave in `between`, so that estimate's noise would bias it down.
+    curvature = (
+        (1 - trust) ** 2 / np.where(between > 0, variances, np.inf) * (pilot.counts > 0)[:, None, None]
     )
+    remaining = (between * (1 - trust) + curvature * _uncertainty(seen, between, noise)).sum(axis=(1, 2))
+    return Prior(
+        centre + trust * (pilot.coefficients - centre), float(np.average(remaining, weights=weights))
+    )
+
+
+def _uncertainty(fits: LocalFits, between: Floats, noise: Floats) -> Floats:
+    """The variance of the estimate `between`, to first order in the number of sites."""
+    precisions = 1 / fits.variances[fits.counts > 0][:, :, None]
+    return np.asarray(2 * ((precisions * between + noise) ** 2).sum(axis=0) / precisions.sum(axis=0) ** 2)
 
 
 def _between_sites(fits: LocalFits, noise: Floats) -> tuple[Floats, Floats]:

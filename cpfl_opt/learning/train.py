@@ -90,9 +90,9 @@ def _split(
     limit: Limit,
 ) -> Split:
     sample, test = design.fits(~pilot & ~test_rows), design.fits(test_rows)
-    # A game that chooses the partition must not see the held-out rows, even through S.
+    # A game that chooses the partition must not see the held-out rows, even through the variances.
     seen = design.fits(~test_rows) if partition is None else design.all_rows
-    game = fit_split(design, pilot, sample, seen.noise())
+    game = fit_split(design, pilot, sample, seen)
     trained = design.fits(~test_rows) if with_pilot else sample
     weights, tested = design.weights(trained), np.maximum(test.counts, 1)
     # The held-out rows' own residuals, plus what their own fit absorbs, are an unbiased noise floor that

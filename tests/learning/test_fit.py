@@ -32,15 +32,26 @@ def test_a_common_prior_recovers_the_variance_between_sites():
     assert_unbiased(list(map(variances, games)), (4, 0.5), (0.06, 0.05))
 
 
-def test_a_pilots_v_is_the_real_distance_from_prior_means_to_true_ones():
+def test_a_pilots_v_is_the_real_variance_of_true_means_about_prior_ones():
+    """A miss that all sites share costs no coalition anything, so it is no part of V."""
     rng, misses = np.random.default_rng(3), []
     for seed in range(500):
         rows, truth = mean_sites(rng, PRIORS, 4, 0.5)
         game = cp.fit(rows, "site", "y", seed=seed)
-        real = np.average(((game.means - truth) ** 2).sum(axis=1), weights=game.samples)
+        real = np.cov((game.means - truth).T, aweights=game.samples).trace()
         misses.append(np.array(variances(game)) - (4, real))
     assert_unbiased(misses, 0, (0.06, 0.05))
     assert np.array_equal(game.samples, COUNTS - np.rint(COUNTS / 4))
+
+
+def test_a_pilot_of_few_similar_sites_does_not_overrate_the_cost_of_pooling():
+    rng, predicted, expected = np.random.default_rng(7), [], []
+    for seed in range(300):
+        rows, truth = mean_sites(rng, np.zeros((12, 1)), 4, 0.1, 2 * COUNTS)
+        game = cp.fit(rows, "site", "y", seed=seed)
+        predicted.append(float(game.value(game.names)))
+        expected.append(4 + game.samples @ (truth[:, 0] - np.average(truth[:, 0], weights=game.samples)) ** 2)
+    assert_unbiased(np.subtract(predicted, expected), 0, 0.15 * np.mean(expected))
 
 
 def test_regression_recovers_both_variances():
