@@ -17,7 +17,7 @@ def add_data_options(parser: ArgumentParser) -> None:
     add("--agent", metavar="COLUMN", help="the column that names each row's site")
     add("--target", **COLUMNS, help="what to estimate: one or more columns")
     add("--features", **COLUMNS, help="the columns to predict it from")
-    add("--seed", type=int, help="default 0")
+    add("--seed", type=int, metavar="N", help="of the random draws (default 0)")
     add = parser.add_argument_group("the hedonic game").add_argument
     add("--prior", **COLUMNS, help="each site's prior mean, from other data than these")
     add("--pilot", metavar="SHARE", help="or the share of rows that gives the prior means (default 0.25)")

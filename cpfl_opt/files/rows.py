@@ -142,13 +142,12 @@ class Rows:
         """The cells in plain notation, and their floats."""
         first = cells[:4].tolist()  # they usually tell, and a cell with another sign is noticed below
         mark = self._mark(first if proven_marks(first) else cells[:_SAMPLED_ROWS].tolist())
-        other_signs = {".": ",", ",": ".", None: ".,"}[mark]
-        if not any((np.strings.find(cells, sign) >= 0).any() for sign in other_signs):
+        if mark == "." or not (np.strings.find(cells, ".") >= 0).any():
             plain = np.strings.replace(cells, ",", ".") if mark == "," else cells
             try:
                 floats = plain.astype(np.float64)
             except ValueError:
-                pass  # a fraction, a separator or a mistake
+                pass  # a comma, a fraction, a separator or a mistake
             else:
                 for row in np.flatnonzero(~(np.abs(floats) < LARGEST))[:1]:
                     rational(plain[row], self.place(row, column))
@@ -182,11 +181,14 @@ def _exact(cells: Texts, floats: Floats) -> np.ndarray[Any, Any]:
     tiny = np.flatnonzero(np.abs(floats) < 1e-300)
     doubtful[tiny] |= np.strings.strip(cells[tiny], "+-0.") != ""
     rows = np.flatnonzero(doubtful)
-    typed = rows[cells[rows] != np.array(list(map(repr, floats[rows].tolist())), dtype=TEXT)]
-    if not len(typed):
+    if not len(rows):
+        return floats
+    texts = cells.astype(object)[rows]
+    typed = np.fromiter(map(str.__ne__, texts, map(repr, floats[rows].tolist())), np.bool_, len(rows))
+    if not typed.any():
         return floats
     mixed = floats.astype(object)
-    mixed[typed] = cells[typed].astype(object)
+    mixed[rows[typed]] = texts[typed]
     return mixed
 
 

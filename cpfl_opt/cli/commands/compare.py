@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
         "--concept", metavar="CONCEPTS", action="append", help="by default all, each under a short time limit"
     )
     add("--coalitions", type=int, metavar="M", help="demand exactly so many coalitions")
-    add("--seed", type=int, help="for the algorithms that draw at random (default 0)")
+    add("--seed", type=int, metavar="N", help="for the algorithms that draw at random (default 0)")
     options.add_time_limit(parser)
     options.add_json(parser)
     options.add_report(parser)

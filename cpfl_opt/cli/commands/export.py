@@ -9,7 +9,7 @@ from cpfl_opt.files.export import export
 def configure(parser: ArgumentParser) -> None:
     options.add_instance(parser)
     add = parser.add_argument
-    add("-o", "--output", metavar="FILE", required=True, help="a MILP may have up to 262,144 columns")
+    add("-o", "--output", metavar="FILE", required=True, help="a name that ends in .lp, .mps or .json")
     options.add_objective(parser)
     add(
         "--stable",

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from textwrap import fill, indent
 
 from cpfl_opt.cli import console, lines, options
-from cpfl_opt.studies.families import stream
+from cpfl_opt.studies.families import documents
 from cpfl_opt.studies.families.recipe import FAMILIES
 
 
@@ -12,17 +12,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "\n".join(["families, and the defaults of their settings:", *map(_entry, FAMILIES)])
     add = parser.add_argument
-    add("family", metavar="FAMILY")
+    add("family", metavar="FAMILY", help="one of those below")
     add("--agents", metavar="K", help="a number (default 8), or a range such as 4..8")
-    add("--seed", type=int, help="default 0")
+    add("--seed", type=int, metavar="N", help="of the random draws (default 0)")
     add("--count", type=int, metavar="N", help="how many instances (default 1)")
     add("--set", metavar="KEY=VALUE", action="append", help="a setting, or a range LOW..HIGH (repeatable)")
     lines.add_output(parser)
 
 
 def execute(arguments: Namespace) -> int:
-    games = stream(arguments.family, **options.given(arguments, "agents", "seed", "count", "set"))
-    lines.write_lines((game.to_dict() for game in games), arguments.output)
+    drawn = documents(arguments.family, **options.given(arguments, "agents", "seed", "count", "set"))
+    lines.write_lines(drawn, arguments.output)
     return console.ANSWERED
 
 

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--agents", metavar="K", help="a number, or a range (default 2..6)")
     add("--set", metavar="KEY=VALUE", action="append", help="fix a setting, or bound it: LOW..HIGH")
     add("--assume", metavar="FILE.py:FUNCTION", help="count only the games for which this is true")
-    add("--seed", type=int, help="default 0")
+    add("--seed", type=int, metavar="N", help="of the random draws (default 0)")
     options.add_time_limit(parser)
     options.add_json(parser)
     options.add_certificate(parser)

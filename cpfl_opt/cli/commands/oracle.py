@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_instance_options(parser)
     add("--concept", metavar="CONCEPTS", action="append", help="for each, the count, the best and the worst")
     add("--algorithm", action="append", help="add its expected output (repeatable)")
-    add("--seed", type=int, help="for the algorithms that draw at random (default 0)")
+    add("--seed", type=int, metavar="N", help="for the algorithms that draw at random (default 0)")
     add("--verdicts", action="store_true", help="add every partition's value and verdicts")
     add("--min-margin", metavar="X", help="drop instances with a closer call; 1e-9 suits double precision")
     options.add_time_limit(parser)

@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("algorithm", metavar="ALGORITHM", help=f"{', '.join(BUILT_IN)}, FILE.py:FUNCTION or exec:COMMAND")
     options.add_instance(parser)
-    add("--seed", type=int, help="for the algorithms that draw at random (default 0)")
+    add("--seed", type=int, metavar="N", help="for the algorithms that draw at random (default 0)")
     add("--coalitions", type=int, metavar="M", help="lloyd-max, lbg: how many; by default they search")
     add("--order", help="merge-split: value (default) or pareto")
     add("--start", help='a partition, as "a,b|c,d" or a file; for a density, a point or centroids')

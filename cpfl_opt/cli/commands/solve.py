@@ -6,6 +6,7 @@ from cpfl_opt.api.solving import solve
 from cpfl_opt.cli import options, output
 from cpfl_opt.errors import InputError
 from cpfl_opt.optimum.methods import METHODS
+from cpfl_opt.optimum.problem import MOST_TIES
 
 _KEYWORDS = ("objective", "stable", "worst", "all", "coalitions", "gap", "method", "solver")
 
@@ -21,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
         help="only partitions that meet all these, such as core,individual",
     )
     add("--worst", action="store_true", default=None, help="the worst such partition instead of the best")
-    add("--all", action="store_true", default=None, help="list every optimal partition, up to 10,000")
+    add("--all", action="store_true", default=None, help=f"list every optimal partition, up to {MOST_TIES:,}")
     add("--coalitions", type=int, metavar="M", help="demand exactly so many coalitions")
     add("--start", metavar="PARTITION", help='a partition to improve on: "a,b|c,d" or a file')
     options.add_gap(parser)
