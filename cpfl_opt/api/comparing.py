@@ -21,6 +21,8 @@ from cpfl_opt.stability.concepts import read_concepts
 
 _SECONDS_A_ROW = 5.0
 """For checking all concepts, if none is named."""
+SECONDS_UNASKED = 10.0
+"""For an algorithm that was not named, if there is no time limit and the optimum took less."""
 _ROUNDING, _STANDARD_ERRORS = 1e-9, 4
 
 
@@ -43,6 +45,7 @@ def compare(
     - `concepts` (or `concept`): as in `check`. By default all, for about five seconds a row at most.
     - `coalitions`: demand so many of the optimum, and leave out the built-in algorithms that cannot oblige.
     - `time_limit`: in seconds, for everything. Each step gets a share, so one that hangs costs only its row.
+      Without it, an algorithm that you did not name gets ten seconds, or as long as the optimum took.
 
     >>> from cpfl_opt import Hedonic
     >>> compare(Hedonic(means=[0, 2, 3, 6], sampling_variance=3))["biscan"].concepts["individual"].holds
@@ -55,19 +58,25 @@ def compare(
         from cpfl_opt.api.continuum_checking import require_density_concepts
 
         require_density_concepts(named)
-    chosen, skipped = _chosen(game, _either("algorithm", algorithms, algorithm), coalitions)
+    asked = _named(_either("algorithm", algorithms, algorithm))
+    chosen, skipped = _chosen(game, asked, coalitions)
     with Limit.of(time_limit, progress) as limit:
         began = time.perf_counter()
         optimum = solve(game, coalitions=coalitions, time_limit=limit.within(limit.remaining / 2))
         outcome = Outcome(optimum.partition, getattr(optimum, "regions", None), stopped=optimum.stopped)
         label = "optimum" if optimum.status == "optimal" else "best found"
         runs = [Run(label, game, outcome, time.perf_counter() - began)]
+        # Gaps are worked out at once, since at size that takes time from the later shares.
+        gaps = [gap_of(optimum, runs[0], coalitions)]
         for done, one in enumerate(chosen):
             limit.report(f"running {one.name}")
             share = limit.within(limit.remaining / (len(chosen) - done + 1))
+            if share.remaining == math.inf and all(one.heuristic is not other.heuristic for other in asked):
+                share = limit.within(max(SECONDS_UNASKED, runs[0].seconds))
             runs.append(_attempt(one, optimum, seed, coalitions, share))
+            gaps.append(gap_of(optimum, runs[-1], coalitions))
         verdicts = _checked(game, runs, named, limit)
-        best, *rows = (Row(r, gap_of(optimum, r, coalitions), v) for r, v in zip(runs, verdicts, strict=True))
+        best, *rows = map(Row, runs, gaps, verdicts)
         by_name = {row.run.algorithm: replace(row, lead=_lead(row, best)) for row in rows}
         return Comparison(optimum, best, by_name, skipped, named or PROMISED, limit.interrupted)
 
@@ -78,12 +87,16 @@ def _either(word: str, several: Any, one: Any) -> Any:
     return one if several is None else several
 
 
-def _chosen(game: Any, given: Any, coalitions: int | None) -> tuple[list[Algorithm], dict[str, str]]:
-    """The algorithms to run, users' own last, and why others are left out."""
+def _named(given: Any) -> list[Algorithm]:
     if isinstance(given, Mapping):
-        named = [replace(Algorithm.of(one), name=str(name)) for name, one in given.items()]
-    else:
-        named = list(map(Algorithm.of, [] if given is None else given if is_list(given) else [given]))
+        return [replace(Algorithm.of(one), name=str(name)) for name, one in given.items()]
+    return list(map(Algorithm.of, [] if given is None else given if is_list(given) else [given]))
+
+
+def _chosen(
+    game: Any, named: list[Algorithm], coalitions: int | None
+) -> tuple[list[Algorithm], dict[str, str]]:
+    """The algorithms to run, users' own last, and why others are left out."""
     narrowed = any(one.built_in and one.name not in BASELINES for one in named)
     defaults = [Algorithm.of(name) for name in (BASELINES if narrowed else BUILT_IN)]
     chosen, skipped = {}, {}

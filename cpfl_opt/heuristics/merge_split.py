@@ -20,8 +20,11 @@ from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.silo.regrouping import RegroupingScreen
 from cpfl_opt.heuristics.outcome import Options, Outcome
 from cpfl_opt.limits import Limit
+from cpfl_opt.numerics.arrays import Ints
 from cpfl_opt.numerics.reals import sign, total
 from cpfl_opt.stability.regrouping import MOST_TRIED, gaining_split, gaining_union
+
+_MANY, _SAMPLED = 2048, 128
 
 
 def obstacle(game: Any) -> str | None:
@@ -94,18 +97,27 @@ class _Process:
                 self._refused_at[members] = len(self.trace)
 
     def _pairs(self, members: Members, formed_at: int) -> Iterator[list[Members]]:
-        screen, home = self._screen, members[0]
-        if isinstance(screen, RegroupingScreen):
-            homes = self._rng.permutation(screen.partners(home))
-        else:
-            homes = self._rng.permutation(np.fromiter(self.coalitions, np.int64))
-            homes = homes if screen is None else homes[screen.may_pair(home, homes)]
-        for other in map(self.coalitions.__getitem__, homes):
-            untried = other != members and self._refused_at.get(other, -1) < formed_at
-            if untried and not (
-                self.pareto and isinstance(screen, HedonicScreen) and not screen.may_agree([home, other[0]])
-            ):
+        for other in map(self.coalitions.__getitem__, self._partners(members[0])):
+            if other != members and self._refused_at.get(other, -1) < formed_at:
                 yield [members, other]
+
+    def _partners(self, home: int) -> Iterator[int]:
+        """In random order, the coalitions whose union with this one may gain."""
+        screen = self._screen
+        if isinstance(screen, RegroupingScreen):
+            yield from self._rng.permutation(screen.partners(home)).tolist()
+            return
+        for homes in self._shuffled():
+            for other in homes if screen is None else homes[screen.may_pair(home, homes)]:
+                if screen is None or not self.pareto or screen.may_agree([home, other]):
+                    yield other
+
+    def _shuffled(self) -> Iterator[Ints]:
+        """All coalitions. Among very many, first a few, which mostly hold a partner."""
+        if len(self.coalitions) > _MANY:
+            drawn = self._rng.integers(self._game.size, size=_SAMPLED).tolist()
+            yield np.fromiter(filter(self.coalitions.__contains__, drawn), np.int64)
+        yield self._rng.permutation(np.fromiter(self.coalitions, np.int64))
 
     def _merge_many(self) -> bool:
         if self._screen is None:

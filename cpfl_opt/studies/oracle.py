@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from cpfl_opt.stability.concepts import read_concepts
 from cpfl_opt.studies.census.lattice import MOST_AGENTS
 from cpfl_opt.studies.census.survey import Findings, Survey
 
+if TYPE_CHECKING:
+    from cpfl_opt.games.density.game import Density
+
 FORMAT = 1
 Line = dict[str, Any]
 
@@ -35,6 +38,14 @@ class _Question:
     verdicts: bool
     min_margin: float
     seed: int
+
+
+@overload
+def oracle(games: "Game | Density", concept: Any = ..., **options: Any) -> Line | None: ...
+
+
+@overload
+def oracle(games: "Iterable[Game | Density]", concept: Any = ..., **options: Any) -> list[Line]: ...
 
 
 def oracle(games: Any, concept: Any = None, **options: Any) -> Any:

@@ -218,3 +218,13 @@ def test_linear_shapley_bills_run_to_the_end_past_any_scan():
     game = cp.generate("consortium", 40, sharing="shapley", satisfaction="linear", budget="none")
     outcome = run(game, order="pareto")
     assert outcome.stopped is None and max(map(len, outcome.partition.coalitions)) > 30
+
+
+@pytest.mark.parametrize("order", CONCEPT_OF)
+def test_partners_drawn_at_random_end_as_stable(order, monkeypatch):
+    monkeypatch.setattr(merge_split, "_MANY", 0)
+    monkeypatch.setattr(merge_split, "_SAMPLED", 2)
+    for game in cp.generate("grid", 9, count=10, dimension=2):
+        outcome = run(game, order=order)
+        assert_trace_leads_to_result(game, game.smallest_groups, outcome, order)
+        assert cp.check(game, outcome.partition, CONCEPT_OF[order]).holds

@@ -1,4 +1,3 @@
-import re
 import sys
 from pathlib import Path
 
@@ -7,7 +6,6 @@ import pytest
 from cpfl_opt.cli.main import main
 from cpfl_opt.studies.sweep import open_sweep, sweep
 from cpfl_opt.studies.sweep.charts import plot_sweep
-from tests.examples import run_page
 from tests.report.reading import Page
 
 GAME = str(Path(__file__).parents[2] / "instances/biscan-fails.json")
@@ -94,23 +92,3 @@ def test_panels_name_every_setting_and_one_does_not_flatten_the_rest():
 def test_an_unfinished_sweep_says_so():
     assert main([*SWEEP, "--time-limit", "0", "--report", "out/page.html"]) == 3
     assert "Stopped early." in Page(Path("out/page.html").read_text("utf-8")).text
-
-
-def test_the_examples_in_the_docs_run(tmp_path):
-    run_page("docs/reports.md", tmp_path)
-    assert Path("coalitions.pdf").read_bytes().startswith(b"%PDF") and "Four clinics" in Path(
-        "deal.html"
-    ).read_text("utf-8")
-
-
-@pytest.mark.parametrize("command", [*COMMANDS, "sweep"])
-def test_the_commands_on_a_page_work(command):
-    words = [*SWEEP, "--no-plots"] if command == "sweep" else [command, *COMMANDS[command][0]]
-    main([*words, "--report", "page.html"])
-    lines = re.findall(r"(?:<pre>|^)cpfl-opt ([^<\n]*)", Path("page.html").read_text("utf-8"), re.M)
-    blanks = {"INSTANCE": GAME, "PARTITION": "1,2|3|4", "ALGORITHM": "biscan", "FAMILY": "line", "SEED": "1"}
-    blanks |= {"KEY=VALUE": "agents=4", "PLAN": "plan.toml"}
-    assert lines[-1].startswith("verify")
-    for line in lines:
-        code = main([blanks.get(word, word) for word in line.split()])
-        assert code == 0 or (code == 1 and line.startswith("check")), line

@@ -14,7 +14,8 @@ import cpfl_opt as cp
 from cpfl_opt.api.algorithms import Algorithm
 from cpfl_opt.cli.main import main
 from cpfl_opt.games.density.regions import Regions
-from cpfl_opt.heuristics import processes, programs
+from cpfl_opt.heuristics import merge_split, processes, programs
+from cpfl_opt.heuristics.outcome import Outcome
 
 GAME = cp.Hedonic([0, 2, 3, 6], sampling_variance=3)
 INSTANCES = Path(__file__).parents[2] / "instances"
@@ -244,3 +245,12 @@ def test_a_row_that_passes_the_best_found_is_explained(stretch, remark, monkeypa
 
 def test_the_trace_of_merge_split_is_printed():
     assert "1, 2, 3 -> 1 | 2, 3" in str(cp.run("merge-split", GAME, start="1,2,3|4"))
+
+
+def test_only_unnamed_algorithms_get_a_default_limit(monkeypatch):
+    def seconds_given(game, options, limit):
+        return Outcome(details={"seconds": limit.remaining})
+
+    monkeypatch.setattr(merge_split, "run", seconds_given)
+    assert cp.compare(GAME)["merge-split"].run.details["seconds"] < np.inf
+    assert cp.compare(GAME, "merge-split")["merge-split"].run.details["seconds"] == np.inf

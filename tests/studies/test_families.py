@@ -100,3 +100,15 @@ def test_rough_utilities_match_the_games(name):
 def test_bad_input(words, cause, capsys):
     assert main(["generate", *words.split()]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", ["uniform --agents 25", "cloud --agents 2..1000 --set dimension=1..100000"])
+def test_an_instance_too_long_for_a_line_is_refused(words, capsys):
+    assert main(["generate", *words.split()]) == 2
+    assert "draw it in Python" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("family", "agents", "count"), [("line", 8, 10**12), ("uniform", 26, 9)])
+def test_a_list_too_long_for_memory_is_refused(family, agents, count):
+    with pytest.raises(cp.InputError, match="a list holds at most"):
+        cp.generate(family, agents, count=count)

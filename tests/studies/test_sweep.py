@@ -138,6 +138,13 @@ def test_a_plan_of_a_billion_rows_starts_and_stops(tmp_path):
         read_plan(plan | {"seeds": range(10**30)})
 
 
+def test_plots_that_cannot_be_written_cost_no_result(local, tmp_path):
+    copy = shutil.copytree(local.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("plots"))
+    (copy / "plots").touch()
+    with pytest.warns(UserWarning, match="no plots were drawn"):
+        assert cp.sweep(PLAN, copy).complete
+
+
 def test_python_draws_the_plots_too(local):
     cp.sweep(PLAN, local.folder)
     assert {plot.stem for plot in (local.folder / "plots").iterdir()} == set(cp.plot_sweep(local)) != set()

@@ -57,6 +57,10 @@ class Family(ABC):
     @abstractmethod
     def build(self, numbers: Numbers, settings: Settings, description: str) -> Any: ...
 
+    def length(self, agents: int, settings: Settings) -> int:
+        """About how many numbers and names an instance's JSON holds."""
+        return 3 * agents
+
     def domains(self, agents: int, settings: Settings) -> dict[str, Domain]:
         """What a hunt may change. Among them may be settings, which it changes unless the user fixed them."""
         return {}

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.files.sources import decoded, opened
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import mask_of, membership
 from cpfl_opt.games.names import Members, Names
@@ -154,13 +155,12 @@ def _read_graph(given: Any, key: str) -> Any:
     graph = given
     if isinstance(given, str | os.PathLike):
         readers = {".graphml": nx.read_graphml, ".gml": nx.read_gml}
-        try:
-            if (reader := readers.get(Path(given).suffix.lower())) is not None:
-                graph = reader(given)
-            else:
-                graph = _read_edges(Path(given), nx.MultiGraph())
-        except (OSError, ValueError, SyntaxError, KeyError, nx.NetworkXError) as error:
-            raise InputError(f"{given}: {getattr(error, 'strerror', None) or error}") from None
+        reader = readers.get(Path(given).suffix.lower())
+        with opened(given) as stream:
+            try:
+                graph = reader(stream) if reader else _read_edges(decoded(stream.read()), nx.MultiGraph())
+            except (ValueError, SyntaxError, KeyError, RecursionError, nx.NetworkXError) as error:
+                raise InputError(str(error)) from None
     if not isinstance(graph, nx.Graph):
         raise InputError(f"{key} must be a NetworkX graph or a file, not {quoted(given)}")
     if not 1 <= len(graph) <= MOST_AGENTS:
@@ -168,13 +168,15 @@ def _read_graph(given: Any, key: str) -> Any:
     return graph
 
 
-def _read_edges(path: Path, graph: Any) -> Any:
+def _read_edges(edges: str, graph: Any) -> Any:
     """Unlike NetworkX's reader, this keeps a lone node, and a weight as the decimal that was typed."""
-    for line, text in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), start=1):
+    for line, text in enumerate(edges.splitlines(), start=1):
         words = text.partition("#")[0].split()
         if len(words) > 3 or any("," in word for word in words):
             raise InputError(f"line {line}: expected two names and perhaps a weight, between spaces")
         graph.add_nodes_from(words[:2])
+        if len(graph) > MOST_AGENTS:
+            raise InputError(f"line {line}: the graph has more than {MOST_AGENTS} nodes")
         if len(words) > 1:
             graph.add_edge(*words[:2], weight=rational((*words, 1)[2], f"line {line}: the weight"))
     return graph

@@ -42,6 +42,9 @@ class Points(Family):
         variances = {key: data[key] for key in ("sampling_variance", "prior_variance")}
         return Hedonic(data["means"], data["samples"], description=description, **variances)
 
+    def length(self, agents: int, settings: Settings) -> int:
+        return agents * (2 + int(settings.get("dimension", 1)))
+
     def domains(self, agents: int, settings: Settings) -> dict[str, Domain]:
         on_grid = "width" in settings
         low, high = (0, settings["width"]) if on_grid else (-1e6, 1e6)

@@ -9,7 +9,7 @@ import numpy as np
 from cpfl_opt.errors import InputError, choice, quoted, unknown
 from cpfl_opt.studies.families import consortia, graphs, mixtures, points, tables
 from cpfl_opt.studies.families.family import Family
-from cpfl_opt.studies.families.settings import Settings, drawn, number
+from cpfl_opt.studies.families.settings import Settings, Span, drawn, number
 
 FAMILIES: dict[str, Family] = {
     family.name: family
@@ -56,9 +56,18 @@ class Recipe:
 
     def settle(self, rng: np.random.Generator) -> Settings:
         """Every setting, with a value drawn for each range."""
+        return {key: drawn(setting, rng) for key, setting in self._settings.items()}
+
+    @property
+    def longest(self) -> int:
+        """The `length` of the largest instance that it can draw."""
+        largest = {key: one.high if isinstance(one, Span) else one for key, one in self._settings.items()}
+        return self.family.length(int(largest["agents"]), largest)
+
+    @property
+    def _settings(self) -> Settings:
         defaults = {key: default for key, (default, _) in self.family.settings.items()}
-        settings = {"agents": DEFAULT_AGENTS} | defaults | self.given
-        return {key: drawn(setting, rng) for key, setting in settings.items()}
+        return {"agents": DEFAULT_AGENTS} | defaults | self.given
 
     def game(self, seed: int, index: int = 0) -> Any:
         """Each seed has its own stream of instances, and `index` counts along it."""

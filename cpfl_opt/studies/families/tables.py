@@ -56,6 +56,9 @@ class Tables(Family):
     def build(self, numbers: Numbers, settings: Settings, description: str) -> Table:
         return Table(numbers["values"], description=description)
 
+    def length(self, agents: int, settings: Settings) -> int:
+        return 1 << agents
+
     def domains(self, agents: int, settings: Settings) -> dict[str, Domain]:
         return {"values": Domain("coalition", *_LAWS[self.name][2](_sizes(agents)), powers=(1, 0))}
 

@@ -52,7 +52,6 @@ def sweep(
         raise InputError(f"workers must be a whole number from 1 to {MOST_WORKERS:,}, not {quoted(workers)}")
     if scheduler is not None:
         require("dask")
-    plots = plots and _can_plot()
     with Limit.of(time_limit, progress) as limit, journal_in(folder, create=True) as journal:
         with located(folder):
             journal.adopt(read)
@@ -72,17 +71,11 @@ def sweep(
         write_table(folder / "summary.csv", summary_columns(read), summary)
     result = Sweep(folder, read, summary, stopped)
     if plots:
-        write_sweep_plots(result)
+        try:
+            write_sweep_plots(result)
+        except (InputError, OSError) as error:  # the tables are safe, and so is the result
+            warnings.warn(f"no plots were drawn: {error}; the same sweep then adds them", stacklevel=2)
     return result
-
-
-def _can_plot() -> bool:
-    try:
-        require("plot")
-    except InputError as error:
-        warnings.warn(f"{error}; the same sweep then adds the plots", stacklevel=3)
-        return False
-    return True
 
 
 def _record(finished: Generator[list[Row], None, None], journal: Journal, plan: Plan, limit: Limit) -> None:
