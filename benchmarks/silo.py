@@ -15,6 +15,7 @@ from benchmarks.inputs import consortium
 from benchmarks.timing import timed, verdict
 
 TARGET_SECONDS = {40: 1, 100: 10, 200: 30}
+SHAPES = ("equal", "bimodal", "no budgets", "one giant", "lognormal")
 AIMS = {
     "OPCENTRAL": ("satisfaction", {}),
     "individual": ("welfare", {}),
@@ -33,6 +34,10 @@ def organisations(agents, seed, shape="uniform", **rules):
     if shape == "bimodal":
         small = rng.random(agents) < 0.5
         samples = np.where(small, rng.integers(500, 1001, agents), rng.integers(14_000, 15_001, agents))
+    if shape == "one giant":
+        samples[0] = 10**7
+    if shape == "lognormal":
+        samples = np.ceil(rng.lognormal(8, 1.5, agents))
     budgets = None if shape == "no budgets" else [Fraction(4 + int(cap), 20) for cap in caps]
     return consortium(samples, budgets, **rules)
 
@@ -64,7 +69,7 @@ def targets(seeds):
 
 
 def shapes(seeds):
-    for shape, (agents, seconds) in product(("equal", "bimodal", "no budgets"), TARGET_SECONDS.items()):
+    for shape, (agents, seconds) in product(SHAPES, TARGET_SECONDS.items()):
         for aim in ("OPCENTRAL", "common"):
             measure(agents, shape, aim, seeds, seconds)
 

@@ -15,6 +15,7 @@ from cpfl_opt.optimum.profiles.model import Model
 from cpfl_opt.optimum.profiles.partitions import first_labels
 from cpfl_opt.optimum.profiles.pricing import Pricer
 from cpfl_opt.optimum.profiles.region import Groups, Region
+from cpfl_opt.optimum.profiles.relaxation import Relaxation
 from tests.brute_force import partitions
 from tests.random_games import build, draw
 
@@ -60,6 +61,24 @@ def test_agrees_with_enumeration_where_classes_will_not_balance():
         steps = assert_matches_enumeration(game, 1e-9, objective="satisfaction")
         branches |= {key for step in steps for key in ("size", "pair") if key in step}
     assert branches == {"size", "pair"}
+
+
+def test_agrees_with_enumeration_around_giants(monkeypatch):
+    leave_out, sizes = Relaxation.leave_out, set()
+    monkeypatch.setattr(Relaxation, "leave_out", lambda *given: (sizes.add(given[1]), leave_out(*given)))
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        groups = {"apart": [["1", "2"]], "together": [["4", "5"]]} if seed % 3 == 0 else {}
+        payoff = "common" if seed % 2 else "individual"
+        samples, budgets = np.ceil(rng.lognormal(9, 2.5, 14)), rng.choice([0.3, 0.4, 0.45], 14)
+        assert_matches_enumeration(consortium(samples, budgets, payoff=payoff, **groups), 1e-9)
+    assert sizes >= {2, 4, 5}
+
+
+def test_one_giant_among_many_needs_few_branches():
+    game = organisations(120, 1, "one giant", payoff="common")
+    found = solve(game, time_limit=60)
+    assert found.status == "optimal" and len(found.certificate()["evidence"]["steps"]) < 200
 
 
 def test_the_largest_coalitions_are_not_always_best():
@@ -153,7 +172,9 @@ def test_pricing_finds_the_greatest_surplus(compiled, monkeypatch):
         best = (model.worths(size, allowed @ model.samples) - allowed @ prices).max()
         pricer = Pricer.of(model, groups, prices, Limit())
         ceilings, anchors = pricer.lowered(np.array([size]), np.array([-np.inf]), 20)
-        below, above = (pricer.search(size, anchors[0], best + shift, 1) for shift in (-1e-9, 1e-9))
+        below, above = (
+            pricer.search(size, anchors[0], np.zeros(0), best + shift, 1) for shift in (-1e-9, 1e-9)
+        )
         assert ceilings[0] > best - 1e-12 and below.ceiling == pytest.approx(best, abs=1e-12)
         assert len(below.coalitions) and groups.admits(below.coalitions).all() and not len(above.coalitions)
 

@@ -1,6 +1,7 @@
 """Solving one node's relaxation by adding columns, with feasible prices after every round."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from cpfl_opt.optimum.profiles.region import Groups
 from cpfl_opt.optimum.profiles.relaxation import Relaxation, Relaxed
 from cpfl_opt.optimum.profiles.tree import Evidence, Node
 
+_GIANT = 0.1
+"""An agent is a giant if it lifts the logarithm by this much above its class's mean, whoever joins it."""
 _NEW_CLASSES = 2
 _EASINGS = (0, 3, 11)
 """Further allowances. A threshold just above the greatest surplus can be too hard to prove."""
@@ -32,6 +35,8 @@ class Bounding:
     def __init__(self, model: Model, groups: Groups, goal: Goal, limit: Limit) -> None:
         self._model, self._goal, self._limit = model, goal, limit
         self.relaxation = Relaxation(model, groups, goal.scale)
+        self.discounts = np.zeros(model.largest + 1)
+        """By size, what a pooled coalition's worth is lowered by. What one branch learns serves all."""
         self._anchors = model.ranges[1].copy()
         self._more_anchors: dict[int, Floats] = {}
         self._rounds = 0
@@ -40,28 +45,48 @@ class Bounding:
     def solve(self, node: Node) -> Relaxed:
         """Tighten the node's bound until it closes, or more columns would not change what comes next."""
         possible = node.region.possible_sizes(self._model.largest)
-        self.relaxation.enter(node.region, possible, node.discounts)
-        sizes = np.flatnonzero(possible)
+        self.relaxation.enter(node.region, possible, self.discounts)
+        sizes, heaviest = np.flatnonzero(possible), self.relaxation.heaviest
         while True:
             self._rounds += 1
             self._more_anchors = {}
             relaxed = self.relaxation.solve(self._limit)
+            if self._leave_out_giants(relaxed):
+                continue
             pricer = Pricer.of(self._model, node.region.groups, relaxed.prices, self._limit)
             paid = np.cumsum(relaxed.count_prices)
             allowance = self._goal.allowance(relaxed.worth)
             goals = paid + allowance * np.arange(len(paid))
-            ceilings = self._tangent_ceilings(pricer, relaxed, sizes, goals)
+            ceilings = self._tangent_ceilings(replace(pricer, heaviest=heaviest), relaxed, sizes, goals)
+            excess = ceilings - goals - self.discounts
+            with_giants = possible & (heaviest < np.inf)
+            ceilings[with_giants] = pricer.ceilings(np.flatnonzero(with_giants), self._anchors[with_giants])[
+                0
+            ]
             node.tighten(self._evidence(relaxed, sizes, ceilings))
             if node.bound <= self._goal.cutoff:
                 return relaxed
-            added = self._add_pooled(relaxed, (ceilings - goals - node.discounts), allowance)
+            added = self._add_pooled(relaxed, excess, allowance)
+            searched = (self.discounts > 0) | (with_giants & ((excess <= 0) | (not added)))
             # With `together`, a class can heed `apart` better than a tangent does. Then only a search helps.
-            searched = (node.discounts > 0) | (self._heeds_apart and not added)
+            searched |= self._heeds_apart and not added
             for size in sizes[((ceilings > goals) & searched)[sizes]].tolist():
-                added += self._add_coalitions(pricer, size, goals, ceilings, allowance)
+                added += self._add_coalitions(pricer, relaxed, size, goals, ceilings, allowance)
             node.tighten(self._evidence(relaxed, sizes, ceilings))
             if node.bound <= self._goal.cutoff or not added:
                 return relaxed
+
+    def _leave_out_giants(self, relaxed: Relaxed) -> bool:
+        """Pooling spreads an agent over many coalitions. That is far off if no partners are small enough."""
+        model, found = self._model, False
+        for size in np.flatnonzero(relaxed.pooled > 1e-6).tolist():
+            mean = relaxed.pooled_samples[size] / relaxed.pooled[size]
+            lightest, heaviest = (ends[size] for ends in relaxed.extremes)
+            room = mean - (size - 1) * lightest
+            if not model.linear and model.rate * (heaviest - room) > _GIANT * (1 + model.rate * mean):
+                self.relaxation.leave_out(size, room)
+                found = True
+        return found
 
     def _tangent_ceilings(self, pricer: Pricer, relaxed: Relaxed, sizes: Ints, goals: Floats) -> Floats:
         model, pooled = self._model, self.relaxation.pooled_sizes
@@ -104,14 +129,16 @@ class Bounding:
             yield sizes, np.clip(means + sign * reach, model.ranges[0][sizes], model.ranges[1][sizes])
 
     def _add_coalitions(
-        self, pricer: Pricer, size: int, goals: Floats, ceilings: Floats, allowance: float
+        self, pricer: Pricer, relaxed: Relaxed, size: int, goals: Floats, ceilings: Floats, allowance: float
     ) -> int:
-        self._lower(pricer, np.array([size]), goals, ceilings, 24)
+        if self.relaxation.heaviest[size] == np.inf:
+            self._lower(pricer, np.array([size]), goals, ceilings, 24)
         if ceilings[size] <= goals[size]:
             return 0
+        used = relaxed.coalitions[relaxed.coalitions.sum(axis=1) == size] @ self._model.samples
         for easing in _EASINGS:
             threshold = float(goals[size] + easing * allowance * size)
-            searched = pricer.search(size, self._anchors[size], threshold, self._rounds)
+            searched = pricer.search(size, self._anchors[size], used, threshold, self._rounds)
             if len(searched.coalitions) or searched.ceiling < np.inf:
                 break
         if searched.ceiling < ceilings[size]:

@@ -29,8 +29,10 @@ def fractional_count(region: Region, relaxed: Relaxed) -> tuple[int, float] | No
     return size, float(counts[size])
 
 
-def fractional_pair(region: Region, relaxed: Relaxed, losses: Floats) -> tuple[Members, float] | None:
-    """Two agents that are partly together, preferably in a size that loses much; how far they are."""
+def fractional_pair(
+    region: Region, relaxed: Relaxed, losses: Floats, samples: Floats
+) -> tuple[Members, float] | None:
+    """Two agents that are partly together, preferably large and in a size that loses much; how far."""
     partial = relaxed.levels < 1 - WHOLE
     agents = np.flatnonzero(relaxed.coalitions[partial].any(axis=0))
     if len(agents) == 0:
@@ -40,6 +42,7 @@ def fractional_pair(region: Region, relaxed: Relaxed, losses: Floats) -> tuple[M
     apart = np.add.outer(together.diagonal(), together.diagonal()) - 2 * together
     weights = losses / (losses.max() or 1) + 1e-3
     stakes = (inside.T * (levels * weights[inside.sum(axis=1)])) @ inside / np.maximum(together, WHOLE)
+    stakes *= np.minimum.outer(samples[agents], samples[agents])
     doubt = np.minimum(together, np.minimum(apart, 1 - together))
     scores = np.where((doubt > WHOLE) & (region.groups.relations(agents) == 0), doubt * stakes, 0)
     first, second = np.unravel_index(np.argmax(scores), scores.shape)

@@ -23,8 +23,6 @@ def mode_anchors(
     """The best anchor for each way to draw from the modes that the given anchors leave above a threshold."""
     order = np.argsort(samples)
     ends = _mode_ends(samples[order], size)
-    if len(ends) == 0:
-        return np.zeros(0)
     modes = list(zip(np.split(samples[order], ends), np.split(prices[order], ends), strict=True))
     patterns = _patterns(size, [len(own) for own, _ in modes])
     intercepts, slopes = model.tangents(size, anchors)
@@ -56,7 +54,7 @@ def _mode_ends(samples: Floats, size: int) -> Ints:
 def _patterns(size: int, lengths: list[int]) -> Ints:
     """Each way to take so many members from modes of these lengths, one a row."""
     slots = size + len(lengths) - 1
-    bars = np.array(list(combinations(range(slots), len(lengths) - 1)))
+    bars = np.array(list(combinations(range(slots), len(lengths) - 1)), dtype=np.int64)
     patterns: Ints = np.diff(bars, prepend=-1, append=slots) - 1
     return patterns[(patterns <= lengths).all(axis=1)]
 

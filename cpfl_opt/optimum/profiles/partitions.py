@@ -1,5 +1,7 @@
 """Good partitions, as labels: a first one, and those near a solution of the linear program."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cpfl_opt.limits import Limit
@@ -38,14 +40,26 @@ def _even_runs(caps: list[int], count: int) -> list[int] | None:
     return sizes if placed == len(caps) else None
 
 
-def rounded(model: Model, groups: Groups, relaxed: Relaxed) -> Ints | None:
-    """A partition with the solution's profile, which must be whole, and with its whole coalitions."""
+def roundings(model: Model, groups: Groups, relaxed: Relaxed) -> Iterator[Ints]:
+    """Partitions with the solution's profile, which must be whole: around its whole coalitions, then all."""
+    most_used = relaxed.coalitions[np.argsort(-relaxed.levels, kind="stable")]
+    for count in sorted({int(np.count_nonzero(relaxed.levels > 0.999)), len(most_used)}):
+        if (labels := _completed(model, groups, relaxed, most_used[:count])) is not None:
+            yield labels
+
+
+def _completed(model: Model, groups: Groups, relaxed: Relaxed, coalitions: Bools) -> Ints | None:
+    """Take the coalitions as far as they fit, and deal out the other agents."""
     labels = np.full(model.agents, -1)
-    whole = relaxed.coalitions[relaxed.levels > 0.999]
-    which, members = np.nonzero(whole)
-    labels[members] = which
     counts = np.rint(relaxed.profile).astype(np.int64)
-    counts -= np.bincount(whole.sum(axis=1), minlength=len(counts))
+    for members in map(np.flatnonzero, coalitions):
+        counts[len(members)] -= 1
+        free = labels < 0
+        free[members] = False
+        if counts[len(members)] >= 0 and labels[members].max() < 0 and _fillable(model.caps[free], counts):
+            labels[members] = labels.max() + 1
+        else:
+            counts[len(members)] += 1
     order = np.lexsort((groups.units, -relaxed.expected_sizes.round(6)))
     # Whoever may join a large coalition may join a small one, so filling the largest first cannot go wrong.
     for size in np.flatnonzero(counts)[::-1].tolist():
@@ -54,6 +68,12 @@ def rounded(model: Model, groups: Groups, relaxed: Relaxed) -> Ints | None:
             return None
         labels[members] = labels.max() + 1 + _dealt(model.samples, groups, members, size)
     return labels if labels.min() >= 0 else None
+
+
+def _fillable(caps: Ints, counts: Ints) -> bool:
+    """Whether agents with these caps can fill so many coalitions of each size."""
+    spare = np.bincount(caps, minlength=len(counts)) - counts * np.arange(len(counts))
+    return bool(np.cumsum(spare[::-1]).min() >= 0)
 
 
 def _dealt(samples: Floats, groups: Groups, members: Ints, size: int) -> Ints:

@@ -15,6 +15,9 @@ _OFFSETS = np.concatenate([[0], *(sign * 3.0 ** -np.arange(7) / 2 for sign in (-
 """Where further tangents touch, as shares of the way from the best one to either end."""
 _EFFORTS = ((8, 4000), (1, 100_000), (1, 2_000_000))
 """Dives and their steps. The next is tried only if nothing was found or proven."""
+_SPANNING, _MOST_USED = 12, 40
+_ALIKE = 0.01
+"""Coalitions whose logarithms are this near share a tangent."""
 _FOUND = 128
 _BLOCK = 1 << 18
 
@@ -38,6 +41,8 @@ class Pricer:
     samples: Floats
     prices: Floats
     limit: Limit
+    heaviest: Floats | None = None
+    """By size, the most samples of an agent that `ceilings` counts."""
 
     @classmethod
     def of(cls, model: Model, groups: Groups, prices: Floats, limit: Limit) -> "Pricer":
@@ -53,6 +58,8 @@ class Pricer:
                 self.limit.check()
             block = slice(start, start + height)
             eligible = self.groups.eligible(self.model.caps, sizes[block])
+            if self.heaviest is not None:
+                eligible &= self.samples <= self.heaviest[sizes[block], None]
             losses = np.where(eligible, self.prices - slopes[block, None] * self.samples, np.inf)
             for group in self.groups.exclusive:
                 own = losses[:, group]
@@ -81,24 +88,23 @@ class Pricer:
                 break
         return best, anchors
 
-    def search(self, size: int, anchor: float, threshold: float, seed: int) -> Searched:
-        """Look for coalitions with a surplus over the threshold."""
+    def search(self, size: int, anchor: float, used: Floats, threshold: float, seed: int) -> Searched:
+        """Look for coalitions with a surplus over the threshold. Those in use have `used` samples."""
         model = self.model
         ends = np.where(_OFFSETS < 0, model.ranges[0][size], model.ranges[1][size])
-        anchors = anchor + np.abs(_OFFSETS) * (ends - anchor)
+        around, extra = anchor + np.abs(_OFFSETS) * (ends - anchor), _spread_anchors(model, size, used)
         agents = np.flatnonzero(self.groups.eligible(model.caps, np.array([size]))[0])
-        agents, extra = self._hopeful(agents, size, anchors, threshold), np.zeros(0)
-        for dives, steps in _EFFORTS:
+        agents = self._hopeful(agents, size, np.append(around, extra), threshold)
+        for effort, (dives, steps) in enumerate(_EFFORTS):
             self.limit.check()
+            if effort == 1:
+                own = self.samples[agents], self.prices[agents]
+                extra = np.append(extra, mode_anchors(model, size, *own, np.append(around, extra), threshold))
             found, ceiling = self._dive(
-                agents, size, np.append(anchors, extra), threshold, (dives, steps, seed)
+                agents, size, np.append(around, extra), threshold, (dives, steps, seed)
             )
             if len(found) or ceiling < np.inf:
                 break
-            if len(extra) == 0:
-                extra = mode_anchors(
-                    model, size, self.samples[agents], self.prices[agents], anchors, threshold
-                )
         return Searched(found, ceiling, extra)
 
     def _hopeful(self, agents: Ints, size: int, anchors: Floats, threshold: float) -> Ints:
@@ -124,7 +130,8 @@ class Pricer:
         data = self.samples[agents], self.prices[agents], self.groups.relations(named)
         cuts, tangents = subsets.segments(data[0], len(named)), self._profits(agents, size, anchors)
         curve = float(model.weights[size]), float(model.charges[size]), model.rate, model.linear
-        found, surpluses = np.zeros((_FOUND, len(agents)), dtype=np.bool_), np.zeros(_FOUND)
+        room = max(_FOUND, len(agents))
+        found, surpluses = np.zeros((room, len(agents)), dtype=np.bool_), np.zeros(room)
         effort = effort[0], effort[1] + 4 * len(agents), effort[2]
         steps = len(anchors) * min(effort[0] * effort[1], size * 2 ** len(agents))
         count, ceiling = subsets.search.sized(steps, self.limit)(
@@ -146,6 +153,16 @@ def rounding(model: Model, sizes: Ints, anchors: Floats, prices: Floats) -> Floa
     magnitude = tangent + model.charges[sizes] + sizes * np.abs(prices).max()
     errors: Floats = slack(4 * model.agents + 64) * magnitude + UNDERFLOW
     return errors
+
+
+def _spread_anchors(model: Model, size: int, used: Floats) -> Floats:
+    """Prices are tight at the coalitions in use, so tangents must touch there; others span the range."""
+    if model.linear or not model.rate:
+        return np.zeros(0)
+    least, most = (ends[size] for ends in model.ranges)
+    distinct = used[np.unique(model.shape(used) // _ALIKE, return_index=True)[1]]
+    spanning = np.expm1(np.linspace(*model.shape(np.array([least, most])), _SPANNING)) / model.rate
+    return np.clip(np.append(distinct[-_MOST_USED:], spanning), least, most)
 
 
 def _champions(inside: Bools, surpluses: Floats) -> Bools:

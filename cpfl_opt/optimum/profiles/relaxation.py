@@ -3,6 +3,7 @@
 A pooled class of size m takes fractions of agents and forms n coalitions that each get an equal part of its
 samples. Since the worth is concave, no n real coalitions of those agents do better. A discount on a class
 makes the program prefer real coalitions there, while the class still keeps the prices from swinging.
+Giants, who would outweigh any coalition of a class, are left out of it and join only real coalitions.
 """
 
 from collections.abc import Hashable, Sequence
@@ -38,6 +39,8 @@ class Relaxed:
     pooled: Floats
     """How many of those are pooled."""
     pooled_samples: Floats
+    extremes: tuple[Floats, Floats]
+    """The least and the most samples of an agent in each pooled class."""
     expected_sizes: Floats
     """By agent."""
     coalitions: Bools
@@ -54,9 +57,8 @@ class Relaxation:
         self._penalty = _FIRST_PENALTY * scale
         self._centre, self._spread = float(model.samples.mean()), float(np.ptp(model.samples)) or 1.0
         self._program = LinearProgram(np.ones(agents), np.ones(agents))
-        self._program.set_options(
-            simplex_strategy=4
-        )  # primal: the dual stalls on large, nearly equal classes
+        # Primal: the dual simplex stalls on large, nearly equal classes.
+        self._program.set_options(simplex_strategy=4)
         self._rows = agents
         self._class_rows: dict[int, int] = {}
         """By size, the row that counts a pooled class's members. The next one adds up their samples.
@@ -70,6 +72,8 @@ class Relaxation:
         """The unit of agents that each share column moves."""
         self._known: set[Hashable] = set()
         self._discounts = np.zeros(model.largest + 1)
+        self.heaviest = np.full(model.largest + 1, np.inf)
+        """By size, the most samples that a member of the pooled class may have."""
         self._add_penalised(np.arange(agents))
         self.add_coalitions(np.eye(agents, dtype=np.bool_)[model.caps > 0])
 
@@ -88,16 +92,28 @@ class Relaxation:
         columns = self._columns
         wanted = possible[columns["size"]] | (columns["kind"] <= _SHARE)
         wanted[columns["kind"] == _COALITION] &= region.groups.admits(self._coalitions)
-        if len(changed := np.flatnonzero(wanted != columns["open"])):
-            upper = np.where(wanted[changed], np.inf, 0.0)
-            self._program.set_column_bounds(changed, np.zeros(len(changed)), upper)
-            columns["open"] = wanted
+        self._open(wanted)
         changed = np.flatnonzero(
             (columns["kind"] == _POINT) & (discounts != self._discounts)[columns["size"]]
         )
         self._discounts = discounts
         if len(changed):
             self._program.set_costs(changed, self._costs(columns[changed]))
+
+    def leave_out(self, size: int, samples: float) -> None:
+        """Keep agents with more samples out of the pooled classes up to a size."""
+        self.heaviest[2 : size + 1] = np.minimum(self.heaviest[2 : size + 1], samples)
+        self._open(self._columns["open"])
+
+    def _open(self, wanted: Bools) -> None:
+        columns = self._columns
+        wanted = wanted & (
+            (columns["kind"] != _SHARE) | (columns["samples"] <= self.heaviest[columns["size"]])
+        )
+        if len(changed := np.flatnonzero(wanted != columns["open"])):
+            upper = np.where(wanted[changed], np.inf, 0.0)
+            self._program.set_column_bounds(changed, np.zeros(len(changed)), upper)
+            columns["open"] = wanted
 
     def solve(self, limit: Limit) -> Relaxed:
         solution = self._program.solve(limit)
@@ -113,6 +129,11 @@ class Relaxation:
         coalitions, own = self._coalitions[used], levels[real][used]
         in_classes = np.bincount(self._shares, (levels * sizes)[share], model.agents)[self._groups.units]
 
+        lightest, heaviest = np.full(model.largest + 1, np.inf), np.zeros(model.largest + 1)
+        shared = self._columns[share & (levels > 1e-6)]
+        np.minimum.at(lightest, shared["size"], shared["samples"])
+        np.maximum.at(heaviest, shared["size"], shared["samples"])
+
         def by_size(amounts: Floats) -> Floats:
             return np.bincount(sizes, amounts, model.largest + 1).astype(np.float64)
 
@@ -123,7 +144,8 @@ class Relaxation:
             slopes,
             by_size(levels * (point | real)),
             by_size(levels * point),
-            by_size(levels * self._columns["samples"]),
+            by_size(levels * point * self._columns["samples"]),
+            (lightest, heaviest),
             in_classes + (own * sizes[real][used]) @ coalitions,
             coalitions,
             own,
@@ -144,15 +166,19 @@ class Relaxation:
         lower = np.append(np.zeros(2), np.full(len(self._groups.exclusive), -np.inf))
         self._program.add_rows(lower, np.zeros(len(lower)), sparse(np.zeros((len(lower), 0))))
         self._rows += len(lower)
-        members = np.flatnonzero(self._groups.eligible(model.caps, np.array([size]))[0])
+        own = self._groups.averaged(model.samples)
+        eligible = self._groups.eligible(model.caps, np.array([size]))[0]
+        members = np.flatnonzero(eligible & (own <= self.heaviest[size]))
         units, which, counts = np.unique(self._groups.units[members], return_inverse=True, return_counts=True)
         samples = np.bincount(which, (model.samples[members] - self._centre) / self._spread)
         rivals = [np.bincount(which, np.isin(members, group)) for group in self._groups.exclusive]
         entries = np.array([-counts, -samples, *rivals]).reshape(len(lower), len(units))
         offsets, each = np.nonzero(entries)
         self._shares = np.append(self._shares, units)
+        shares = _new_columns(_SHARE, np.full(len(units), size))
+        shares["samples"] = own[units]
         self._add(
-            _new_columns(_SHARE, np.full(len(units), size)),
+            shares,
             np.append(which, each),
             np.append(members, row + offsets),
             np.append(np.ones(len(members)), entries[offsets, each]),

@@ -36,7 +36,7 @@ class Search:
             finding.offer_if_admissible(Partition(game.names, labels))
         self._goal = Goal(finding, model)
         counts = {1: (problem.coalitions, problem.coalitions)} if problem.coalitions else {}
-        self._root = Node(Region(self._groups, counts), first_evidence(model), np.zeros(model.largest + 1))
+        self._root = Node(Region(self._groups, counts), first_evidence(model))
         self._bounding = Bounding(model, self._groups, self._goal, limit)
         self._balancer = partitions.Balancer(model, self._groups, limit)
         self._open: list[tuple[float, int, Node]] = []
@@ -86,9 +86,9 @@ class Search:
             if self._goal.cutoff - before > abs(relaxed.worth - before) / 2:
                 self._push(node)  # its prices were only exact enough for the old goal
                 return None
-            pair = fractional_pair(node.region, relaxed, losses)
+            pair = fractional_pair(node.region, relaxed, losses, self._model.samples)
             # Pooled classes ignore branches on pairs, so such a branch is never empty while they are used.
-            if self._discount(node, relaxed, losses, last_resort=pair is None or self._finding.worth is None):
+            if self._discount(relaxed, losses, last_resort=pair is None or self._finding.worth is None):
                 self._push(node)
                 return None
             if pair is None:
@@ -106,20 +106,28 @@ class Search:
         heapq.heappush(self._open, (-node.bound, -next(self._serial), node))
 
     def _round(self, relaxed: Relaxed) -> Ints | None:
-        """The best partition known with the solution's profile, after a new try from the solution."""
-        labels = partitions.rounded(self._model, self._groups, relaxed)
-        if labels is None:
-            return None
+        """The best partition known with the solution's profile, after new tries from the solution."""
         profile, goal = np.rint(relaxed.profile).astype(np.int64), self._goal
         key = profile.tobytes()
-        self._keep(key, labels)
-        cold = goal.tolerance / profile.sum() / 30
-        if goal.cutoff < relaxed.worth + goal.tolerance / 5:
-            labels = self._balancer.annealed(labels, 0, 0, _DESCENT_SWEEPS)
+
+        def worth(labels: Ints) -> float:
+            return float(self._model.coalition_worths(labels).sum())
+
+        def improved(labels: Ints, hot: float, cold: float, sweeps: int) -> Ints:
+            if goal.cutoff < relaxed.worth + goal.tolerance / 5:
+                labels = self._balancer.annealed(labels, hot, cold, sweeps)
+                self._keep(key, labels)
+            return labels
+
+        tries = []
+        for labels in partitions.roundings(self._model, self._groups, relaxed):
             self._keep(key, labels)
-        if goal.cutoff < relaxed.worth + goal.tolerance / 5:
-            hot = (relaxed.worth - self._model.coalition_worths(labels).sum()) / profile.sum()
-            self._keep(key, self._balancer.annealed(labels, max(hot, cold), cold, _ANNEALING_SWEEPS))
+            tries.append(improved(labels, 0, 0, _DESCENT_SWEEPS))
+        if not tries:
+            return None
+        labels = max(tries, key=worth)
+        hot, cold = (relaxed.worth - worth(labels)) / profile.sum(), goal.tolerance / profile.sum() / 30
+        improved(labels, max(hot, cold), cold, _ANNEALING_SWEEPS)
         return self._best_of_profile.get(key, (0.0, labels))[1]
 
     def _keep(self, profile: bytes, labels: Ints) -> None:
@@ -144,14 +152,15 @@ class Search:
         losses = np.maximum(0, paid - model.coalition_worths(labels)) + broken * self._goal.scale / 100
         return np.bincount(sizes, losses, model.largest + 1).astype(np.float64)
 
-    def _discount(self, node: Node, relaxed: Relaxed, losses: Floats, last_resort: bool) -> bool:
+    def _discount(self, relaxed: Relaxed, losses: Floats, last_resort: bool) -> bool:
         """Move the pooled classes that lose most towards real coalitions. False if there are none."""
-        pooled = (relaxed.pooled > WHOLE) & (node.discounts < self._goal.scale * 2.0**32)
+        discounts = self._bounding.discounts
+        pooled = (relaxed.pooled > WHOLE) & (discounts < self._goal.scale * 2.0**32)
         chosen = pooled & (losses >= losses.max() / 5)
         if last_resort and not chosen.any():
             chosen = pooled & (losses >= losses[pooled].max(initial=0) / 5)
         each = np.maximum(losses, self._goal.tolerance / 10) / np.maximum(relaxed.profile, 1)
-        node.discounts = np.where(chosen, np.maximum(4 * node.discounts, 2 * each), node.discounts)
+        self._bounding.discounts = np.where(chosen, np.maximum(4 * discounts, 2 * each), discounts)
         return bool(chosen.any())
 
     def _publish(self) -> None:

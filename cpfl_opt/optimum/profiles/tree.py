@@ -50,8 +50,6 @@ class Evidence:
 class Node:
     region: Region
     evidence: Evidence
-    discounts: Floats
-    """By size, what a pooled coalition's worth is lowered by."""
     branch: Step | None = None
     children: list["Node"] = field(default_factory=list)
 
@@ -63,7 +61,7 @@ class Node:
             self.bound, self.evidence = bound, evidence
 
     def split(self, branch: Step, regions: tuple[Region, Region]) -> list["Node"]:
-        self.children = [Node(region, self.evidence, self.discounts) for region in regions]
+        self.children = [Node(region, self.evidence) for region in regions]
         self.branch = {"rule": "branch", **branch}
         return self.children
 
