@@ -1,14 +1,13 @@
 """Wrapping a result as a certificate, and handing one to the checker."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cpfl_opt.checker import certificate as checker
 from cpfl_opt.checker.certificate import Verification
-from cpfl_opt.checker.reading import parse_json
+from cpfl_opt.checker.reading import read_json
 from cpfl_opt.checker.work import Work
 from cpfl_opt.errors import InputError
 from cpfl_opt.games.game import Game
@@ -49,7 +48,7 @@ def verify(
         raise InputError("the instance must be a finite game, as `load` returns it")
     if isinstance(certificate, str | os.PathLike):
         try:
-            certificate = parse_json(Path(certificate).read_bytes())
+            certificate = read_json(certificate)
         except OSError as error:
             raise InputError(f"{certificate}: {error.strerror}") from None
         except ValueError as error:
@@ -67,10 +66,6 @@ def verify(
 def _numbers_in(document: Any) -> int:
     if isinstance(document, dict):
         return sum(map(_numbers_in, document.values()))
-    return (
-        document.size
-        if isinstance(document, np.ndarray)
-        else len(document)
-        if isinstance(document, list)
-        else 0
-    )
+    if isinstance(document, np.ndarray):
+        return document.size
+    return len(document) if isinstance(document, list) else 0

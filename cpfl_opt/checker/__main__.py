@@ -1,16 +1,15 @@
 """Run the checker alone: python -m cpfl_opt.checker CERTIFICATE.json [INSTANCE.json]"""
 
 import sys
-from pathlib import Path
 
 from cpfl_opt.checker.certificate import InstanceNeeded, verify
-from cpfl_opt.checker.reading import parse_json
+from cpfl_opt.checker.reading import read_json
 
 if __name__ == "__main__":
     try:
         if len(sys.argv) not in (2, 3):
             raise ValueError(__doc__)
-        verdict = verify(*[parse_json(Path(name).read_bytes()) for name in sys.argv[1:]])
+        verdict = verify(*map(read_json, sys.argv[1:]))
     except (OSError, ValueError, InstanceNeeded) as error:
         print(error, file=sys.stderr)
         sys.exit(2)

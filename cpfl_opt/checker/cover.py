@@ -28,7 +28,7 @@ class Cover:
     ) -> None:
         self._agents, self._work = agents, work
         work.hold((len(costs) + 3 * agents) * agents, "bits of coalitions", 1 << 33)
-        self._dtype = np.int64 if agents <= 56 else object
+        self._dtype = np.int32 if agents <= 25 else np.int64 if agents <= 56 else object
         self._most_states = _MOST_STATES // (1 if agents <= 56 else 4 + agents // 128)
         self._unit = 1 << agents if coalitions else 0
         self._root = (1 << agents) - 1 + (coalitions or 0) * self._unit
@@ -156,6 +156,11 @@ def _mask(members: Members) -> int:
 
 def _cheapest_of_each(parts: list[tuple[Any, Any]]) -> tuple[Any, Any]:
     states, spent = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    if (span := int(states.max()) + 1) <= 4 * len(states):  # a table is then quicker than sorting
+        cheapest = np.full(span, BUDGET + 1)
+        np.minimum.at(cheapest, states.astype(np.intp), spent)
+        reached = np.flatnonzero(cheapest <= BUDGET)
+        return reached.astype(states.dtype), cheapest[reached]
     order = np.argsort(states)
     firsts = np.flatnonzero(np.append(True, states[order][1:] != states[order][:-1]))
     return states[order][firsts], np.minimum.reduceat(spent[order], firsts)

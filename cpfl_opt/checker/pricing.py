@@ -10,8 +10,8 @@ from itertools import accumulate
 from typing import Any
 
 from cpfl_opt.checker.games.base import Game, whole_numbers
-from cpfl_opt.checker.reading import Members, array, integer, rational
-from cpfl_opt.checker.reals import Real
+from cpfl_opt.checker.reading import UNDERFLOW, Members, array, integer, rational
+from cpfl_opt.checker.reals import Logs, Real, bounds
 from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.work import require
 
@@ -63,6 +63,16 @@ class Pricing:
         tops, under = self._whole_prices
         paid = Fraction(sum(tops[at] for at in members), under) + self.size_prices[len(members)]
         return paid - worth if self.direction > 0 else paid + worth if self.direction else paid
+
+    def least_reduced_cost(self, members: Members, worth: Real) -> Fraction:
+        """A rational at or below it, of its sign and with about 25 of its digits."""
+        if isinstance(worth, Logs):
+            # Many coalitions share one worth, whose ends serve unless the prices all but cancel it.
+            low, high = worth.ends
+            cost = self.reduced_cost(members, high if self.direction > 0 else low)
+            if isinstance(cost, Fraction) and float(cost) > (float(high - low) + UNDERFLOW) * 1e25:
+                return cost
+        return bounds(self.reduced_cost(members, worth))[0]
 
     def raised_to(self, total: Fraction) -> "Pricing":
         """Spread spare room over the agents. Any prices are valid, and higher ones are easier to screen."""

@@ -1,6 +1,7 @@
 """Reading untrusted JSON values. A number means its decimal, and a float its shortest decimal."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -21,13 +22,15 @@ ROUNDOFF = 2.0**-53
 UNDERFLOW = 1e-200
 """Exceeds all that underflow can lose, given the games' limits on magnitudes."""
 
+MOST_BYTES = 1 << 30
+
 _NUMBER = re.compile(r"([-+]?)(?=\.?\d)(\d*+)(?:\.(\d*+))?(?:[eE]([-+]?\d{1,4}))?(?:/(\d++))?", re.ASCII)
 _MOST_DATUM_BITS = 13_000
 _FEW_DIGITS = 600
 
 
-def parse_json(data: bytes | str) -> Any:
-    """JSON in which no digit is lost and no key repeats. Raises ValueError."""
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """JSON in which no digit is lost and no key repeats. Raises OSError or ValueError."""
 
     def number(text: str) -> float | str:
         near = float(text)
@@ -39,7 +42,15 @@ def parse_json(data: bytes | str) -> Any:
         return found
 
     try:
+        data = bytearray()
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                data += block
+                if len(data) > MOST_BYTES:
+                    raise ValueError(f"it has more than {MOST_BYTES:,} bytes")
         return json.loads(data, parse_float=number, object_pairs_hook=unique)
+    except MemoryError:
+        raise ValueError("it does not fit in memory") from None
     except (RecursionError, ArithmeticError):
         raise ValueError("it is nested too deeply, or a number is out of range") from None
 

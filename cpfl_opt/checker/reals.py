@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import Context
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -28,6 +28,13 @@ class Logs:
     def __init__(self, over: Terms, under: Terms = _UNIT) -> None:
         self.over, self.under = over, under
 
+    @cached_property
+    def ends(self) -> tuple[Fraction, Fraction]:
+        if self.under is _UNIT:
+            return _enclose(self.over)
+        corners = [over / under for over, under in product(_enclose(self.over), _enclose(self.under))]
+        return min(corners), max(corners)
+
     def __add__(self, other: Any) -> "Logs":
         other = _lift(other)
         if self.under == other.under:
@@ -36,6 +43,8 @@ class Logs:
         return Logs(_collect(crossed), _multiply(self.under, other.under))
 
     def __mul__(self, other: Any) -> "Logs":
+        if type(other) is int and other == 1:
+            return self
         if not isinstance(other, Logs):
             return Logs({key: factor * other for key, factor in self.over.items() if other}, self.under)
         return Logs(_multiply(self.over, other.over), _multiply(self.under, other.under))
@@ -116,12 +125,7 @@ def footprint(number: Real) -> int:
 
 def bounds(number: Real) -> tuple[Fraction, Fraction]:
     """Rationals below and above, of the number's sign, that agree to about 25 digits."""
-    if not isinstance(number, Logs):
-        return number, number
-    if number.under is _UNIT:
-        return _enclose(number.over)
-    corners = [over / under for over, under in product(_enclose(number.over), _enclose(number.under))]
-    return min(corners), max(corners)
+    return number.ends if isinstance(number, Logs) else (number, number)
 
 
 def _sum(left: Any, right: Any) -> Any:

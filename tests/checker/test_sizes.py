@@ -13,6 +13,7 @@ from cpfl_opt.checker.reals import bounds
 from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.work import Invalid, Work
 from tests.brute_force import partitions, subsets
+from tests.checker.rejecting import rejection
 from tests.random_games import draw
 
 PLAIN = {"method": "sizes", "anchors": [[0]]}
@@ -25,12 +26,6 @@ def solution():
 
 def leaves(certificate):
     return [step for step in certificate["evidence"]["steps"] if step["rule"] != "branch"]
-
-
-def rejection(certificate):
-    verdict = cp.verify(certificate)
-    assert verdict.valid is False
-    return verdict.reason
 
 
 def test_lists_every_coalition_up_to_the_threshold_whatever_the_anchors():

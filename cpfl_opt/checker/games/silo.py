@@ -27,6 +27,7 @@ _RULES = {
     "payoff": ("individual", "common", "transferable"),
     "sharing": ("equal", "size", "accuracy", "shapley", "inverse-size"),
 }
+_MOST_REMEMBERED = 1 << 14
 _PARAMETERS = ("theta", "lambda", "alpha", "beta")
 
 
@@ -46,6 +47,7 @@ class Silo(Game):
         require(
             self.sharing not in ("accuracy", "shapley") or self.gain(Fraction(1)) > 0, "bills are undefined"
         )
+        self._worths: dict[tuple[str, int, int], Real] = {}
         self.equal_bills = self.sharing == "equal" or len(set(self.data)) == 1
         self._by_potential = (self.sharing, self.satisfaction) == ("shapley", "log") and not self.equal_bills
 
@@ -71,8 +73,13 @@ class Silo(Game):
         return Fraction(gains), costs * self.cost(size)
 
     def worth(self, members: Members) -> Real:
-        weight, charge = self.terms(len(members))
-        return self.pooled_gain(members) * weight - charge
+        key = (self.objective, len(members), sum(self._whole_data[0][at] for at in members))
+        if key not in self._worths:
+            if len(self._worths) >= _MOST_REMEMBERED:
+                self._worths.clear()
+            weight, charge = self.terms(len(members))
+            self._worths[key] = self.pooled_gain(members) * weight - charge
+        return self._worths[key]
 
     def utilities(self, members: Members) -> list[Real]:
         gain, size = self.pooled_gain(members), len(members)

@@ -8,6 +8,7 @@ import pytest
 import cpfl_opt as cp
 from benchmarks.inputs import cloud, consortium
 from cpfl_opt.stability.concepts import CONCEPTS
+from tests.soundness.mutations import leaves, replaced
 
 LINE = cp.Hedonic(means=[0, 2, 3, 6, 7], sampling_variance=3)
 UNSTABLE = "1,4|2|3|5"
@@ -17,22 +18,6 @@ def claiming_stability(certificate, concept, evidence=None):
     forged = copy.deepcopy(certificate)
     forged["result"]["concepts"][concept] = {"holds": True, "witness": None}
     forged["evidence"]["stable"][concept] = evidence
-    return forged
-
-
-def leaves(value, path=()):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from leaves(value[key], (*path, key))
-    else:
-        yield path, value
-
-
-def replaced(certificate, path, value):
-    forged = part = copy.deepcopy(certificate)
-    for key in path[:-1]:
-        part = part[key]
-    part[path[-1]] = value
     return forged
 
 
@@ -121,3 +106,19 @@ def test_a_split_is_refuted_coalition_by_coalition():
     splitting = cp.check(consortium(samples, 0.7, payoff="common"), np.arange(20) // 10, "dhp").certificate()
     assert cp.verify(splitting).claim.endswith("fails dhp")
     assert cp.verify(claiming_stability(splitting, "dhp", proof)).valid is False
+
+
+def test_unions_of_many_organisations_are_screened():
+    """A partner adds at most 8e-5 a sample to one's payoff, and takes 0.35 or more from it."""
+
+    def for_dhp(certificate):
+        claim = replaced(certificate, ("result", "concepts"), {"dhp": {"holds": True, "witness": None}})
+        return replaced(claim, ("query", "concepts"), ["dhp"]) | {"evidence": {"stable": {"dhp": None}}}
+
+    small = list(range(100, 160))
+    honest = cp.check(
+        consortium([*small, 700, 701], payoff="common"), np.arange(62), "rational"
+    ).certificate()
+    assert cp.verify(for_dhp(honest)).claim.endswith("meets dhp")
+    gaining = cp.check(consortium([*small, 70_000, 70_001], payoff="common"), np.arange(62), "rational")
+    assert cp.verify(for_dhp(gaining.certificate())).reason == "dhp: it does not hold"

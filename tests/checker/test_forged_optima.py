@@ -1,8 +1,6 @@
-import copy
 import json
 import subprocess
 import sys
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -11,18 +9,14 @@ import cpfl_opt as cp
 from cpfl_opt.api import certificates
 from cpfl_opt.numerics.reals import exact_text
 from tests.brute_force import Reference
+from tests.checker.rejecting import rejection
 from tests.random_games import build, draw
+from tests.soundness.mutations import replaced
 
 LINE = cp.Hedonic(means=[1, 2, 4, 6], sampling_variance=13, prior_variance=1)
 # Any two of three gain 2 together. The LP takes half of each pair, for 3.
 TRIANGLE = cp.Table({("a", "b"): 2, ("a", "c"): 2, ("b", "c"): 2})
 SCAN = {"method": "scan"}
-
-
-def rejection(certificate, instance=None):
-    verdict = cp.verify(certificate, instance)
-    assert verdict.valid is False
-    return verdict.reason
 
 
 def restate(result, game, partition):
@@ -201,65 +195,6 @@ def test_false_prices_and_counts():
         assert reason in rejection({**honest, "result": honest["result"] | change})
 
 
-def places(document, path=()):
-    yield from [path] * bool(path)
-    if isinstance(document, dict | list):
-        for key in document if isinstance(document, dict) else range(min(len(document), 2)):
-            yield from places(document[key], (*path, key))
-
-
-def mutated(document, path, junk):
-    if not path:
-        return junk
-    changed = copy.copy(document)
-    changed[path[0]] = mutated(document[path[0]], path[1:], junk)
-    return changed
-
-
-JUNK = [
-    None,
-    True,
-    -1,
-    0,
-    3,
-    10**400,
-    1e308,
-    float("nan"),
-    "1/0",
-    "1e9999",
-    "1e-9999",
-    "x",
-    [],
-    [[]],
-    {},
-    {"a": 1},
-]
-
-
-@pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])
-def test_no_mutation_crashes_or_passes_a_false_optimum(kind):
-    honest = cp.solve(build(draw(kind, 3, 4)), all=True).certificate()
-    for path in places(honest):
-        for junk in JUNK:
-            forged = mutated(honest, path, junk)
-            if (
-                cp.verify(forged).valid
-                and path[0] != "query"
-                and None not in (junk, honest["result"]["value"])
-            ):
-                best, _ = Reference(forged["instance"]).optimum()
-                assert forged["result"]["value"] == pytest.approx(float(best), rel=1e-14)
-
-
-def test_no_mutation_of_a_price_crashes():
-    honest = cp.price(LINE, "core,individual", list=True).certificate()
-    for path in (path for path in places(honest) if path[:1] != ("instance",)):
-        for junk in JUNK:
-            forged = mutated(honest, path, junk)
-            if cp.verify(forged).valid:
-                assert Fraction(forged["result"]["best"]["exact"]) == Fraction(123, 4)
-
-
 def test_the_work_limit_gives_no_verdict():
     assert cp.verify(cp.solve(LINE).certificate(), time_limit=0).valid is None
 
@@ -290,3 +225,31 @@ def test_budgets_that_differ_in_effect_are_not_twins():
     certificate = cp.solve(game).certificate()
     certificate["evidence"]["steps"][0]["twins"] = [[0, 1]]
     assert "are not twins" in rejection(certificate)
+
+
+def test_a_price_between_open_gaps_is_not_called_exact():
+    certificate = cp.price(LINE, "core").certificate()
+    assert "gaps" not in cp.verify(certificate).claim
+    certificate["query"]["gap"] = 0.5
+    certificate["result"]["optimum"] |= {"bound": 30, "exact_bound": "30", "gap": 1 / 61}
+    assert "(price of stability 1.00819672131, up to those gaps)" in cp.verify(certificate).claim
+
+
+def test_the_moves_shown_for_an_empty_concept_are_checked():
+    game = cp.Hedonic([0, 0, 1, 5], [2, 3, 1, 29], sampling_variance=116)
+    honest = cp.solve(game, stable="individual").certificate()
+    moves = honest["result"]["instability"]["steps"]
+    assert cp.verify(honest).valid
+    for path, entry, reason in [
+        (("steps",), moves[:-1], "leads elsewhere"),
+        (("steps",), moves[::-1], "leads elsewhere"),
+        (("steps",), [], "no moves"),
+        (("kind",), "dead-end", "leads elsewhere"),
+        (("steps", 0, "move"), moves[1]["move"], "does not break it"),
+        (("steps", 0, "move", "after"), moves[0]["move"]["before"], "the outcome of"),
+    ]:
+        assert reason in rejection(replaced(honest, ("result", "instability", *path), entry))
+    optimal = cp.solve(game).certificate()
+    assert "only where" in rejection(
+        replaced(optimal, ("result", "instability"), honest["result"]["instability"])
+    )

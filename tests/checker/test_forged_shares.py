@@ -5,7 +5,9 @@ from fractions import Fraction
 import pytest
 
 import cpfl_opt as cp
+from tests.checker.rejecting import rejection
 from tests.random_games import build, cases
+from tests.soundness.mutations import leaves, replaced
 
 TEXTBOOK = {case["name"]: build(case["instance"]) for case in cases("transferable.jsonl")}
 SILO = cp.Silo(
@@ -22,27 +24,6 @@ HONEST = {
 
 def certificate(game, partition=None, **options):
     return json.loads(json.dumps(cp.shares(game, partition, **options).certificate()))
-
-
-def leaves(node, path=()):
-    if isinstance(node, dict | list):
-        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
-            yield from leaves(child, (*path, key))
-    elif node is not None:
-        yield path, node
-
-
-def changed(document, path, entry):
-    forged = node = copy.deepcopy(document)
-    for key in path[:-1]:
-        node = node[key]
-    node[path[-1]] = entry
-    return forged
-
-
-def rejected(forged, reason=""):
-    verification = cp.verify(forged)
-    return verification.valid is False and reason in verification.reason
 
 
 def nudged(path, entry):
@@ -63,23 +44,14 @@ def test_no_stated_figure_can_be_changed(name):
     honest = certificate(*HONEST[name])
     assert cp.verify(honest).valid
     for path, entry in leaves(honest["result"], ("result",)):
-        if "reasons" not in path:
-            assert rejected(changed(honest, path, nudged(path, entry))), path
-
-
-@pytest.mark.parametrize("junk", [None, [], {}, "x", -1, True, [[]], 1e308])
-def test_junk_never_crashes_the_checker(junk):
-    honest = certificate(HEDONIC, "1,2,3|4")
-    paths = {path[:end] for path, _ in leaves(honest) for end in range(2, len(path) + 1)}
-    for path in paths:
-        if path[0] != "instance":
-            assert cp.verify(changed(honest, path, junk)).valid in (True, False)
+        if entry is not None and "reasons" not in path:
+            assert rejection(replaced(honest, path, nudged(path, entry))), path
 
 
 def with_point(honest, part, key, point):
     """Consistent in result and evidence, so that only the proof can fail."""
     names = list(honest["result"][key])
-    forged = changed(honest, ("evidence", "within", 0, part, "point"), point)
+    forged = replaced(copy.deepcopy(honest), ("evidence", "within", 0, part, "point"), point)
     forged["result"][key] = {name: float(Fraction(x)) for name, x in zip(names, point, strict=True)}
     forged["result"]["exact"][key] = dict(zip(names, point, strict=True))
     return forged
@@ -88,18 +60,18 @@ def with_point(honest, part, key, point):
 def test_another_division_is_not_the_nucleolus():
     honest = certificate(TEXTBOOK["talmud-200"])
     other = with_point(honest, "nucleolus", "nucleolus", ["50", "70", "80"])  # in the least core too
-    assert rejected(other)
+    assert rejection(other)
     stages = ("evidence", "within", 0, "nucleolus", "stages")
     first = {"weights": [[[0], 1], [[1, 2], 1]], "floors": []}
-    assert rejected(changed(changed(other, stages, [first]), (*stages[:3], "twins"), []), "open")
+    assert "open" in rejection(replaced(replaced(other, stages, [first]), (*stages[:3], "twins"), []))
     lopsided = {"weights": [[[1], 1]], "floors": []}
-    forged = changed(changed(other, stages, [first, lopsided]), (*stages[:3], "twins"), [])
-    assert rejected(forged, "not balanced")
+    forged = replaced(replaced(other, stages, [first, lopsided]), (*stages[:3], "twins"), [])
+    assert "not balanced" in rejection(forged)
 
 
 def test_a_point_outside_the_least_core_is_caught():
     forged = with_point(certificate(TEXTBOOK["gloves"]), "core", "least_core_point", ["0", "1/2", "1/2"])
-    assert rejected(forged, "larger excess")
+    assert "larger excess" in rejection(forged)
 
 
 @pytest.mark.parametrize(
@@ -108,23 +80,23 @@ def test_a_point_outside_the_least_core_is_caught():
 )
 def test_bad_weights_are_caught(weights, reason):
     path = ("evidence", "within", 0, "core", "weights")
-    assert rejected(changed(certificate(TEXTBOOK["empty-core"]), path, weights), reason)
+    assert reason in rejection(replaced(certificate(TEXTBOOK["empty-core"]), path, weights))
 
 
 def test_false_twins_are_caught():
     honest = certificate(TEXTBOOK["ferguson"])
-    assert rejected(changed(honest, ("evidence", "within", 0, "twins"), [[0, 1]]), "not twins")
+    assert "not twins" in rejection(replaced(honest, ("evidence", "within", 0, "twins"), [[0, 1]]))
 
 
 def test_prices_that_a_coalition_beats_are_caught():
     honest = certificate(cp.Table({("a", "b"): 2, ("b", "c"): 2, ("a", "c"): 2}), "a,b|c")
-    assert rejected(changed(honest, ("evidence", "payments", "point"), [1, 1, 0]), "larger excess")
+    assert "larger excess" in rejection(replaced(honest, ("evidence", "payments", "point"), [1, 1, 0]))
 
 
 def test_no_figure_may_rest_on_a_coalition_that_cannot_form():
     honest = certificate(TEXTBOOK["gloves"], only="shapley")
     honest["instance"]["values"] = [e for e in honest["instance"]["values"] if e["coalition"] != ["2", "3"]]
-    assert rejected(honest, "cannot form")
+    assert "cannot form" in rejection(honest)
 
 
 @pytest.mark.parametrize("path", [("shapley",), ("bills", "equal"), ("bills", "shapley")])
@@ -138,4 +110,4 @@ def test_a_wide_interval_cannot_hide_a_false_figure(path, everyone):
     for name in list(near) if everyone else ["1"]:
         near[name], exact[name] = 999, ["-1000", "1000"]
     forged["result"]["approximate"] = [path[0]]
-    assert rejected(forged)
+    assert rejection(forged)
