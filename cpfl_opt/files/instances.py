@@ -8,10 +8,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from cpfl_opt.errors import InputError, quoted, unknown
-from cpfl_opt.files import schema
 from cpfl_opt.files.agents import COLUMN_OPTIONS, expected_columns, read_agents
 from cpfl_opt.files.arrays import read_values
 from cpfl_opt.files.documents import parse_each, parse_one
+from cpfl_opt.files.keys import PARAMETERS, from_document, kind_told_by, option, with_agents
 from cpfl_opt.files.rows import Rows
 from cpfl_opt.files.sources import Location, kind_of, located, opened
 from cpfl_opt.files.tables import Layout, frame_rows, rows_in
@@ -79,7 +79,7 @@ def _laid_out(entry: Any) -> str:
 def _sorted_out(parameters: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters that are keys of the instance, and those that say how to read it."""
     given = {key.removesuffix("_"): value for key, value in parameters.items() if value is not None}
-    known = (*schema.PARAMETERS, *_READING_OPTIONS)
+    known = (*PARAMETERS, *_READING_OPTIONS)
     for key in given:
         if key not in known:
             raise unknown("parameter", key, known)
@@ -101,13 +101,13 @@ def _from_stream(stream: BinaryIO, keys: dict[str, Any], reading: dict[str, Any]
 
 
 def _from_document(document: Any, keys: dict[str, Any], reading: dict[str, Any]) -> Any:
-    for option in sorted(reading.keys() - {"encoding"}):
-        raise InputError(f"{schema.option(option)} applies only to a table with one agent a row")
-    return schema.from_document(document, keys)
+    for key in sorted(reading.keys() - {"encoding"}):
+        raise InputError(f"{option(key)} applies only to a table with one agent a row")
+    return from_document(document, keys)
 
 
 def _from_rows(rows: Rows, keys: dict[str, Any], reading: dict[str, Any]) -> Any:
-    kind = schema.kind_told_by({}, keys)
+    kind = kind_told_by({}, keys)
     if kind not in ("hedonic", "silo"):
         raise InputError(f"one agent a row makes a hedonic or a silo game, not a {kind}")
-    return schema.with_agents(kind, read_agents(rows, kind, reading), {}, keys)
+    return with_agents(kind, read_agents(rows, kind, reading), {}, keys)

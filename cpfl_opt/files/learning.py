@@ -10,7 +10,8 @@ from cpfl_opt.errors import InputError, choice
 from cpfl_opt.files import observations
 from cpfl_opt.files.columns import Columns, columns_of
 from cpfl_opt.files.idx import is_idx
-from cpfl_opt.files.partitions import read_partition, write_named_rows
+from cpfl_opt.files.named_rows import write_named_rows
+from cpfl_opt.files.partitions import read_partition
 from cpfl_opt.files.sources import Location
 from cpfl_opt.files.tables import Layout
 from cpfl_opt.games.hedonic.game import Hedonic

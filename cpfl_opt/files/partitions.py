@@ -1,12 +1,10 @@
 """Partitions as text and as files."""
 
-import csv
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,10 +12,10 @@ import numpy as np
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.columns import is_missing
 from cpfl_opt.files.documents import parse_one, read_json
+from cpfl_opt.files.named_rows import spreadsheet_text, write_named_rows
 from cpfl_opt.files.rows import Rows
 from cpfl_opt.files.sources import STANDARD_INPUT, Location, decoded, kind_of, located, opened
 from cpfl_opt.files.tables import Layout, rows_in
-from cpfl_opt.files.writing import open_text
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.hedonic.game import Hedonic
 from cpfl_opt.games.names import Members
@@ -30,11 +28,6 @@ _BLOCK = 10_000
 _FILE_NAME = re.compile(r".*\.(json|csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
 _WHOLE = re.compile(r"^(\d+)[.,]00?$")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_NOT_TEXT_IN_A_SPREADSHEET = re.compile(
-    r"[\s=+\-@'\uff1d\uff0b\uff0d\uff20].*|(?![1-9]\d{0,14}$|0$)[$(.]?\d[\d\s.,:/%)eE+-]*|true|false",
-    re.IGNORECASE | re.DOTALL,
-)
-"""Formulas, and what would be rewritten as a number, date or truth value. Whole numbers survive."""
 
 
 def read_partition(game: Game, given: Location) -> Partition:
@@ -52,29 +45,13 @@ def read_regions(given: str) -> Any:
     return read_json(given) if given == STANDARD_INPUT or os.path.exists(given) else given
 
 
-def write_partition(path: Location, game: Game, partition: Partition) -> None:
+def write_partition(path: Location, game: Game, partition: Any) -> None:
     """One agent a row: its name, its coalition from 1, its outcome there, and its outcome alone."""
+    partition = game.partition(partition)
     outcomes = np.empty(game.size)
     outcomes[np.argsort(partition.labels, kind="stable")] = _outcomes(game, partition.coalitions)
     figures = zip((partition.labels + 1).tolist(), outcomes.tolist(), _outcomes_alone(game), strict=True)
     write_named_rows(path, ("name", "coalition", "outcome", "outcome_alone"), game.names, figures)
-
-
-def write_named_rows(
-    path: Location, header: Iterable[str], names: Iterable[str], figures: Iterable[Iterable[Any]]
-) -> None:
-    """A CSV or TSV file whose rows start with users' text. A figure of None leaves its cell empty."""
-    escaped = [spreadsheet_text(name) for name in names]
-    # A spreadsheet takes UTF-8 for a local code page unless a byte-order mark tells it.
-    with open_text(path, "utf-8" if all(map(str.isascii, escaped)) else "utf-8-sig") as stream:
-        writer = csv.writer(stream, "excel-tab" if Path(path).suffix.lower() == ".tsv" else "excel")
-        writer.writerow(header)
-        writer.writerows((name, *own) for name, own in zip(escaped, figures, strict=True))
-
-
-def spreadsheet_text(text: str) -> str:
-    """Users' text for a CSV cell: with an apostrophe before it if a spreadsheet would run or rewrite it."""
-    return "'" + text if _NOT_TEXT_IN_A_SPREADSHEET.fullmatch(text) else text
 
 
 def _outcomes(game: Game, coalitions: list[Members]) -> Floats:

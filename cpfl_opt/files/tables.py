@@ -14,7 +14,7 @@ import numpy as np
 from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.files.numerals import MARKS
 from cpfl_opt.files.rows import TEXT, Rows, Texts, heading
-from cpfl_opt.files.sources import Location, decoded, kind_of, opened
+from cpfl_opt.files.sources import decoded, kind_of
 from cpfl_opt.numerics.arrays import Ints
 
 MOST_CELLS = 200_000_000
@@ -42,12 +42,6 @@ class Layout:
     @property
     def mark(self) -> str | None:
         return None if self.decimal is None else MARKS[choice("decimal mark", self.decimal, MARKS)]
-
-
-def read_rows(source: Location, layout: Layout) -> Rows:
-    """The table in a CSV, TSV or workbook file. Use it within `located(source)`, so errors name the file."""
-    with opened(source) as stream:
-        return rows_in(stream, layout)
 
 
 def rows_in(stream: BinaryIO, layout: Layout) -> Rows:

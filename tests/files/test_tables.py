@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import cpfl_opt as cp
-from cpfl_opt.files.tables import Layout, read_rows
+from cpfl_opt.files.tables import Layout, rows_in
 
 SILO = {"theta": 10, "lambda_": 8e-6, "alpha": 0.05, "beta": 0.2}
 CLEAN = "name,samples,mean\nZürich,7500,0.66\nSão Paulo,52,-1.074\nGenève,3,2\n"
@@ -214,7 +214,7 @@ def test_long_random_tables_read_back_with_their_row_numbers(tmp_path, delimiter
             writer.writerow(row)
             written += [row] * bool(row)
             numbers += [number] * bool(row)
-    rows = read_rows(tmp_path / "rows.csv", Layout(["who", "y"]))
+    rows = rows_in(io.BytesIO((tmp_path / "rows.csv").read_bytes()), Layout(["who", "y"]))
     assert list(map(list, zip(rows.filled(0), rows.floats(1), strict=True))) == written
     assert rows.row_numbers.tolist() == numbers
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from cpfl_opt.api.sharing import PARTS, shares
 from cpfl_opt.cli import options, output
-from cpfl_opt.files.partitions import write_named_rows
+from cpfl_opt.files.named_rows import write_named_rows
 
 
 def configure(parser: ArgumentParser) -> None:

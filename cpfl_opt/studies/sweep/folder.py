@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cpfl_opt.errors import InputError, quoted
-from cpfl_opt.files.partitions import spreadsheet_text
+from cpfl_opt.files.named_rows import spreadsheet_text
 from cpfl_opt.files.writing import open_text
 from cpfl_opt.studies.sweep.plan import Plan
 from cpfl_opt.studies.sweep.rows import Row
