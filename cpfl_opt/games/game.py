@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from cpfl_opt.errors import InputError, choice, quoted
 from cpfl_opt.games.grid import Grid, mask_of, members_of
+from cpfl_opt.games.guards import guard_methods
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
@@ -36,6 +37,10 @@ class Game(ABC):
     sense: ClassVar[int] = 1
     """1 where outcomes are payoffs, -1 where they are errors."""
     objective = "welfare"
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        guard_methods(cls)
 
     def __init__(
         self,
@@ -240,13 +245,14 @@ class Game(ABC):
         """The game's own keys. A game without a format of its own is saved as its table."""
         if self.size > MOST_TABULATED:
             raise InputError(f"too many agents to save as a table: the limit is {MOST_TABULATED}")
-        values = []
+        values, stated = [], lru_cache(1 << 16)(plain)
+        own_worth = type(self).worth is not Game.worth
         for members in map(members_of, range(1, 1 << self.size)):
             if self.forms(members):
                 payoffs = [_rational(utility) for utility in self.utilities(members)]
-                if self.sense != 1 or self.worth(members) != sum(payoffs):
+                if self.sense != 1 or (own_worth and self.worth(members) != total(payoffs)):
                     raise InputError("only a game whose value is the sum of payoffs can be saved as a table")
-                values.append({"coalition": self.names.of(members), "payoffs": list(map(plain, payoffs))})
+                values.append({"coalition": self.names.of(members), "payoffs": list(map(stated, payoffs))})
             elif len(members) == 1 and self.obstacle(members):
                 raise InputError("a game in which an agent cannot stay alone cannot be saved as a table")
         return {"agents": list(self.names), "values": values}
@@ -277,4 +283,4 @@ class Game(ABC):
 def _rational(number: Exact) -> Fraction:
     if isinstance(number, LogNumber):
         raise InputError("a game with logarithms cannot be saved as a table")
-    return Fraction(number)
+    return number
