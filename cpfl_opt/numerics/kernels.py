@@ -94,7 +94,7 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     try:
         compiled = numba.njit(function, nogil=True, cache=True)
         compiled.compile(signature)
-    except (RuntimeError, OSError):  # no cache folder is writable, or its disk is full
+    except Exception:  # no folder is writable, the disk is full or a file is damaged; other faults recur
         compiled = numba.njit(function, nogil=True)
         compiled.compile(signature)
     return compiled
@@ -112,7 +112,7 @@ def _fingerprint(kernel: Callable[..., Any]) -> str:
             elif isinstance(value, int | float | tuple | np.ndarray):
                 parts += [name, value.tolist() if isinstance(value, np.ndarray) else value]
             elif isinstance(value, type) and issubclass(value, tuple):
-                parts.append(getattr(value, "_fields", ()))
+                parts += [value.__module__, getattr(value, "_fields", ())]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

@@ -44,10 +44,13 @@ def run(tmp_path):
     return run
 
 
-def test_the_cache_follows_other_files(run):
+def test_the_cache_follows_other_files(run, tmp_path):
     assert run(2, 0) == ["10", "0"]
     assert run(2, 0) == ["10", "1"]
     assert run(3, 0) == ["15", "0"]
+    assert run(3, 1) == ["16", "0"]
+    for index in tmp_path.rglob("*.nbi"):
+        index.write_bytes(index.read_bytes()[:40])
     assert run(3, 1) == ["16", "0"]
 
 
