@@ -8,6 +8,7 @@ from cpfl_opt.api.display import Readable, partition_rows, partition_text
 from cpfl_opt.errors import InputError
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
+from cpfl_opt.numerics.arrays import Ints
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.numerics.reals import Exact, exact_text
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
@@ -45,7 +46,7 @@ class Solution(Readable):
         return self.finding.partition
 
     @property
-    def labels(self) -> Any:
+    def labels(self) -> Ints | None:
         """Each agent's coalition, counted from 0."""
         return None if self.partition is None else self.partition.labels
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from cpfl_opt.api.solution import Solution
 from cpfl_opt.errors import InputError, Stopped, quoted
@@ -20,7 +20,34 @@ from cpfl_opt.stability.concepts import read_concepts
 from cpfl_opt.stability.graph import explain_instability
 from cpfl_opt.stability.search.strategy import StableSearch
 
+if TYPE_CHECKING:
+    from cpfl_opt.api.continuum import DensitySolution
+    from cpfl_opt.games.density.game import Density
 
+
+class _SharedOptions(TypedDict, total=False):
+    coalitions: int | None
+    start: Any
+    gap: Any
+    time_limit: Limited
+    progress: Progress | None
+
+
+class _FiniteOptions(_SharedOptions, total=False):
+    objective: str
+    stable: str | Iterable[str] | None
+    worst: bool
+    all: bool
+    method: str | None
+    solver: str | None
+
+
+@overload
+def solve(game: Game, **options: Unpack[_FiniteOptions]) -> Solution: ...
+@overload
+def solve(game: "Density", **options: Unpack[_SharedOptions]) -> "DensitySolution": ...
+@overload
+def solve(game: "Game | Density", **options: Unpack[_FiniteOptions]) -> "Solution | DensitySolution": ...
 def solve(
     game: Any,
     *,
@@ -35,7 +62,7 @@ def solve(
     solver: str | None = None,
     time_limit: Limited = None,
     progress: Progress | None = None,
-) -> Any:
+) -> "Solution | DensitySolution":
     """The partition with the best value, and a proof, as a `Solution`.
 
     - `objective`: "welfare", the sum of values, or for a silo game "satisfaction" (OPCENTRAL).
@@ -132,7 +159,7 @@ def _answer(
         stopped = str(cause)
     except MemoryError:
         stopped = "memory ran out"
-    if finding.settled and not problem.ties:
+    if finding.finished:
         stopped = None
     reason = why_infeasible(problem) if finding.infeasible and not problem.stable else None
     return Solution(finding, method, proof, stopped, reason)

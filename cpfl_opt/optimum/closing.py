@@ -41,6 +41,8 @@ class Closing:
         try:
             self._improve()
         except TooManyNearTies:
+            if self._finding.finished:
+                return None
             budget = self._budget(ties=True)
             listing = self._list(_LIST_SIZES[-1], budget)
             if listing.horizon < budget:
@@ -59,14 +61,15 @@ class Closing:
             listing = self._list(size, self._budget())
             # Coalitions that tie with the horizon make covers too; they are merely not all listed.
             covers = self._covers(listing, min(self._budget(), max(listing.horizon, self._noise)))
-            if (cover := covers.cheapest()) is not None:
-                self._offer(covers, cover)
-            elif 0 < listing.horizon < self._budget():
-                finding.tighten(self._ceiling - self._level.unit * Fraction(listing.horizon), self._proof)
+            if (cheapest := covers.cheapest()) is not None:
+                self._offer(covers, cheapest[0])
+                self._tighten(min(cheapest[1], listing.horizon))
+            elif listing.horizon < self._budget():
+                self._tighten(listing.horizon)
             if self._budget() <= listing.horizon:
                 self._settle_near_ties(listing, covers)
                 break
-            if finding.settled and not finding.problem.ties:
+            if finding.finished:
                 return
             if self._may_refine():
                 raise TooManyNearTies
@@ -74,8 +77,12 @@ class Closing:
             raise self._too_many()
         finding.close(self._proof)
 
+    def _tighten(self, least_cost: Fraction | float) -> None:
+        if least_cost > 0:
+            self._finding.tighten(self._ceiling - self._level.unit * Fraction(least_cost), self._proof)
+
     def _settle_near_ties(self, listing: Listing, covers: Covers) -> None:
-        most_moves = _FEW_NEAR_TIES if self._may_refine() else np.inf
+        most_moves = _FEW_NEAR_TIES if self._may_refine() or self._finding.finished else np.inf
         while self._finding.worth is not None and self._budget() >= 0:
             self._limit.report(self._finding.describe("comparing near-ties exactly"))
             covers = covers if covers.serves(self._budget()) else self._covers(listing, self._budget())

@@ -1,6 +1,7 @@
 """Exact covers of a small game's agents by listed coalitions: floats find them, exact sums decide."""
 
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from itertools import combinations, islice, product
 
 import numpy as np
@@ -47,15 +48,16 @@ class Covers:
         self._free_rows = len(self._memo) // 2
         self._steps = 1 << 12
 
-    def cheapest(self) -> list[int] | None:
-        """The cover that looks best in floats."""
+    def cheapest(self) -> tuple[list[int], Fraction] | None:
+        """The cover that looks best in floats, and a cost that no cover is below."""
         state, cost, cover = self._root, self._least(self._root, _RESOLUTION), []
         if cost > _RESOLUTION:
             return None
+        least = Fraction(self._span) * cost / _RESOLUTION
         while state:
             mask, state, cost = next(self._moves(state, cost))
             cover.append(mask)
-        return cover
+        return cover, least
 
     def reaching(
         self,

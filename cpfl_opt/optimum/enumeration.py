@@ -36,7 +36,7 @@ def optimise(finding: Finding, limit: Limit) -> None:
     level: Level | None = Level.of(finding.problem.game, finding.problem.coalitions, limit)
     while level is not None:
         prices = best_prices(finding, level, limit)
-        level = None if _finished(finding) else Closing(finding, level, prices, limit).run()
+        level = None if finding.finished else Closing(finding, level, prices, limit).run()
 
 
 def best_prices(finding: Finding, level: Level, limit: Limit) -> Prices:
@@ -66,13 +66,9 @@ def best_prices(finding: Finding, level: Level, limit: Limit) -> Prices:
             if latest.leaves_agents_out and may_be_infeasible:
                 _seek_infeasibility(finding, level, limit)
                 may_be_infeasible = False
-            if _finished(finding):
+            if finding.finished:
                 break
     return best
-
-
-def _finished(finding: Finding) -> bool:
-    return finding.infeasible or (finding.settled and not finding.problem.ties)
 
 
 def _record(finding: Finding, level: Level, prices: Prices) -> None:

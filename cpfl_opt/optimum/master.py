@@ -32,7 +32,8 @@ def feasible(prices: Prices, least_cost: float, fixed_count: bool) -> Prices:
     """Raise prices until the least reduced cost is 0, even once each is read as its shortest decimal."""
 
     def raised(price: Floats) -> Floats:
-        return np.nextafter(np.nextafter(price - min(least_cost, 0.0), np.inf), np.inf)
+        needed = price - min(least_cost, 0.0)  # exact where it is 0
+        return np.where(needed == 0, 0.0, np.nextafter(np.nextafter(needed, np.inf), np.inf))
 
     if fixed_count:
         return Prices(prices.agents, float(raised(np.array(prices.coalition))))

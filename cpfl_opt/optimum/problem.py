@@ -118,3 +118,8 @@ class Finding:
         if self.worth is None or self.bound is None:
             return self.infeasible
         return self.problem.relative_gap(self.worth, self.bound) <= self.problem.gap
+
+    @property
+    def finished(self) -> bool:
+        """Whether nothing more is asked for: ties are sought even once the gap is met."""
+        return self.infeasible or (self.settled and not self.problem.ties)

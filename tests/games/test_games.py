@@ -132,3 +132,17 @@ def test_labelled_or_masked_data_is_never_misread():
         cp.Hedonic(samples, names="abc", sampling_variance=1)
     with pytest.raises(cp.InputError, match="mean of '2' is missing"):
         cp.Hedonic(np.ma.masked_equal([1, -999, 2], -999), sampling_variance=1)
+
+
+@KINDS
+def test_worths_in_bulk_match_the_published_formulas(kind):
+    compared = 0
+    for seed in range(24):
+        instance = draw(kind, f"bulk {seed}", 9)
+        game, reference = build(instance), Reference(instance)
+        masks = [mask for mask in range(1 + seed, 512, 13) if game.forms(members_of(mask))]
+        if masks and (ratios := game.worth_ratios(np.array(masks))) is not None:
+            for mask, top, bottom in zip(masks, *ratios, strict=True):
+                assert bottom > 0 and game.sense * Fraction(top, bottom) == reference.value(members_of(mask))
+                compared += 1
+    assert compared > 50

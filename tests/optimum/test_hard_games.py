@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cpfl_opt as cp
-from cpfl_opt.games.grid import membership
+from cpfl_opt.games.grid import Grid, membership
 from cpfl_opt.optimum.problem import MOST_TIES
 
 PAPER = {"theta": 10, "lambda_": 8e-6, "alpha": 0.05, "beta": 0.2}
@@ -117,3 +117,32 @@ def test_a_consortium_just_beyond_twenty_takes_the_quick_method():
     quick, exact = certified(game), certified(game, gap=0)
     assert (quick.method, exact.method, exact.gap) == ("size-profiles", "enumeration", 0)
     assert quick.value <= exact.value <= quick.bound
+
+
+def test_near_ties_behind_a_fractional_lp_meet_a_gap():
+    """Sets of four gain 1 over an additive table, so all partitions with three tie but for rounding."""
+    inside, weights = membership(np.arange(1 << 14), 14), np.random.default_rng(3).random(14)
+    found = certified(cp.Table(inside @ weights + (inside.sum(axis=1) == 4)), gap=1e-9)
+    assert found.status == "optimal"
+    assert found.value == pytest.approx(weights.sum() + 3, rel=1e-14)
+
+
+def test_rounding_decides_an_additive_table_of_floats():
+    values = membership(np.arange(1 << 11), 11) @ np.random.default_rng(4).random(11)
+    assert certified(cp.Table(values)).exact == subset_optimum([Fraction(str(v)) for v in values.tolist()])
+
+
+@pytest.mark.parametrize(
+    ("noise", "coalitions"), [("3.3", None), ("3.3000000000000000001", 1), ("3.2999999999999999999", 13)]
+)
+def test_equidistant_agents_at_the_point_of_indifference(noise, coalitions):
+    """A coalition of m has the error S + 3.3 (m - 1)."""
+    found = certified(cp.Hedonic(np.eye(13), 3, sampling_variance=noise, prior_variance=0.1))
+    count = coalitions or len(found.partition)
+    assert found.exact == count * Fraction(noise) + (13 - count) * Fraction("3.3")
+
+
+def test_running_out_of_memory_leaves_the_best_so_far(monkeypatch):
+    monkeypatch.setattr(Grid, "tabulate", lambda *given: np.empty(1 << 50))
+    found = certified(cp.Hedonic(range(5), sampling_variance=1))
+    assert (found.status, found.stopped) == ("feasible", "memory ran out")
