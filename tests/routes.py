@@ -52,10 +52,13 @@ ROUTES = {
     },
     "stable": {
         "direct": {},
-        "deepening": {
-            "stability.search.strategy._FIRST_DIVE": -(10**9),
-            "stability.search.arena._WORK_PER_CALL": 1,
-        },
+        "deepening": (
+            _DEEPENING := {
+                "stability.search.strategy._FIRST_DIVE": -(10**9),
+                "stability.search.walk._WORK_PER_CALL": 1,
+            }
+        ),
+        "cliques": (_CLIQUES := {**_DEEPENING, "stability.search.rounds._PLAIN_WORK": -1}),
         "upwards": (
             _UPWARDS := {
                 "stability.search.strategy._FEW_AGENTS": 0,
@@ -64,6 +67,7 @@ ROUTES = {
                 "stability.search.ladder._FIRST_LISTED": 2,
             }
         ),
+        "upwards with cliques": _UPWARDS | _CLIQUES,
         "priced": {
             **_UPWARDS,
             "stability.search.ladder._by_scans": lambda *given: ladder._by_pricing(*given),

@@ -74,6 +74,9 @@ class LinearProgram:
         status = self._highs.addCols(len(costs), _finite(costs), lower, upper, len(columns[2]), *columns)
         self._require(status, "new columns")
 
+    def delete_rows(self, rows: Ints) -> None:
+        self._require(self._highs.deleteRows(len(rows), rows), "to delete rows")
+
     def set_costs(self, columns: Ints, costs: Floats) -> None:
         self._require(self._highs.changeColsCost(len(columns), columns, _finite(costs)), "new costs")
 

@@ -6,7 +6,7 @@ import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.stability.concepts import CONCEPTS
-from cpfl_opt.stability.search import ladder, strategy
+from tests import routes
 from tests.brute_force import Reference, compare
 from tests.brute_force_stability import holds
 from tests.random_games import build, cases, draw
@@ -69,22 +69,12 @@ def assert_matches_brute_force(instance, seed):
 
 def force(route, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_COMPILE", "always" if route == "compiled" else "never")
-    if route == "priced":
-        monkeypatch.setattr(ladder, "_by_scans", ladder._by_pricing)
-        monkeypatch.setattr("cpfl_opt.stability.search.referee._FEW_AGENTS", 0)
-    if route in ("upwards", "priced"):
-        monkeypatch.setattr(strategy, "_FEW_AGENTS", 0)
-        monkeypatch.setattr(strategy, "_SMALL_POOL", 0)
-        monkeypatch.setattr(strategy, "_POOL_PER_LIST", 0)
-        monkeypatch.setattr(ladder, "_FIRST_LISTED", 2)
-    if route == "deepening":
-        monkeypatch.setenv("CPFL_OPT_THREADS", "3")
-        monkeypatch.setattr(strategy, "_FIRST_DIVE", -(10**9))
-        monkeypatch.setattr("cpfl_opt.stability.search.arena._WORK_PER_CALL", 1)
+    monkeypatch.setenv("CPFL_OPT_THREADS", "3")
+    routes.force(monkeypatch, "stable", "direct" if route == "compiled" else route)
 
 
 @pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])
-@pytest.mark.parametrize("route", ["pool", "compiled", "deepening", "upwards", "priced"])
+@pytest.mark.parametrize("route", ["compiled", *routes.ROUTES["stable"]])
 def test_agrees_with_brute_force(kind, route, monkeypatch):
     force(route, monkeypatch)
     for seed in range(18):
@@ -94,7 +84,7 @@ def test_agrees_with_brute_force(kind, route, monkeypatch):
 @pytest.mark.parametrize("concepts", ["core", "individual,in-coalition-core"])
 def test_threads_share_a_search_without_losing_any_of_it(concepts, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_THREADS", "3")
-    monkeypatch.setattr("cpfl_opt.stability.search.arena._WORK_PER_CALL", 3000)
+    monkeypatch.setattr("cpfl_opt.stability.search.walk._WORK_PER_CALL", 3000)
     for seed in range(4):
         game = cp.generate("cloud", 12, seed=seed, sampling_variance=25)
         found = cp.price(game, concepts, list=True)

@@ -4,6 +4,7 @@ A set of coalitions is a matrix with one row a coalition and one column an agent
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def as_rows(game: Game, coalitions: Sequence[Members]) -> Bools:
     return rows
 
 
-def batches(game: Game, rows: Bools) -> Iterator[Bools]:
+def batches(game: Game, rows: Any) -> Iterator[Any]:
     height = 1 + 65536 // game.size
     return (rows[start : start + height] for start in game.work.each(range(0, len(rows), height)))
 
@@ -93,19 +94,27 @@ def _grown(game: Game, alone: Alone | None) -> Iterator[Bools]:
     if isinstance(game, Hedonic) and limits is not None:
         # The centroid lies within the square root of each member's error alone.
         later &= game.distances <= np.add.outer(np.sqrt(limits), np.sqrt(limits)) ** 2
-    waiting = [(np.eye(game.size, dtype=np.bool_), later)]
+    waiting: list[Iterator[tuple[Bools, Bools]]] = [
+        zip(batches(game, np.eye(game.size, dtype=np.bool_)), batches(game, later), strict=True)
+    ]
     while waiting:
-        game.work.hold(len(waiting), "batches of coalitions", 1 << 14)
-        inside, free = waiting.pop()
+        if (batch := next(waiting[-1], None)) is None:
+            waiting.pop()
+            continue
+        inside, free = batch
         sizes = inside.sum(axis=1, keepdims=True)
         free = free & (sizes < caps) & (sizes < np.where(inside, caps, game.size).min(axis=1, keepdims=True))
         if isinstance(game, Hedonic) and limits is not None:
             kept = ~_out_of_reach(game, limits, inside, free)
             inside, free = inside[kept], free[kept]
         yield inside
-        parents, added = np.nonzero(free)
-        grown = inside[parents] | (added[:, None] == np.arange(game.size))
-        waiting += zip(batches(game, grown), batches(game, free[parents] & later[added]), strict=True)
+        waiting.append(_children(game, inside, free, later))
+
+
+def _children(game: Game, inside: Bools, free: Bools, later: Bools) -> Iterator[tuple[Bools, Bools]]:
+    for pairs in batches(game, np.argwhere(free)):
+        parents, added = pairs.T
+        yield inside[parents] | (added[:, None] == np.arange(game.size)), free[parents] & later[added]
 
 
 def _out_of_reach(game: Hedonic, limits: Floats, inside: Bools, free: Bools) -> Bools:

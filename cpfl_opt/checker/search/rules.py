@@ -54,7 +54,8 @@ class Rules:
         """Each needs a member who does at least as well as in it; if `strict`, better, unless all tie."""
         self.needs = np.where(options, self.ranks[: len(options)], -1)
         """With an option in use, each agent has at least this rank."""
-        if concepts & {"nash", "individual"}:
+        self.has_moves = bool(concepts & {"nash", "individual"})
+        if self.has_moves:
             self._add_moves(rows, "nash" in concepts)
 
     def row_of(self, members: Members) -> int:

@@ -3,6 +3,9 @@
 Options are the coalitions that a partition may use. An option *demands* a least rank of each outsider who
 could join it. A *threat* is a coalition that must not block: some member needs at least its rank there.
 Prices rise as options die, and their sum bounds the cost of every cover below a node.
+
+A *clique* of options, of which a cover has at most one, takes part as one more agent. It has rank 1 in those
+options, and rank 0 in an option of its own that leaves it idle.
 """
 
 from typing import NamedTuple
@@ -18,6 +21,7 @@ Small = NDArray[np.int32]
 LEAF, PARTIAL, PAUSED, DONE = 0, 1, 2, 3
 HIGHEST = (1 << 31) - 1
 UNBOUNDED = 1 << 61
+_CLIQUE_WEIGHT = 6
 OPTIONS, THREATS, BANNED, REPORTED = 0, 1, 2, 3
 """What `Stack.marks` holds for a node: how many options and threats are alive, an orbit to remove, and how
 many agents were placed at the last PARTIAL."""
@@ -33,6 +37,17 @@ class Lists(NamedTuple):
     agents: NDArray[np.integer]
     ranks: Small
 
+    @property
+    def owners(self) -> Ints:
+        """The coalition of each entry."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @classmethod
+    def of(cls, count: int, owners: Ints, agents: NDArray[np.integer], ranks: Small) -> "Lists":
+        """From entries in any order."""
+        order = np.argsort(owners, kind="stable")
+        return cls(np.searchsorted(owners[order], np.arange(count + 1)), agents[order], ranks[order])
+
     def unsigned(self) -> "Lists":
         """Compiled code checks every signed index for counting from the end."""
         return Lists(self.starts.astype(np.uint32), self.agents.astype(np.uint32), self.ranks)
@@ -43,6 +58,7 @@ class Rules(NamedTuple):
     demands: Lists
     orbits: Ints
     has_twin: Bools
+    """For each agent that is no clique."""
     strict: bool
     """Whether a threat blocks even where some of its members merely agree."""
     coalitions: int
@@ -162,7 +178,7 @@ def _sift_threats(rules: Rules, threats: Small, marks: Ints, node: Ints) -> int:
 @inner
 def _count_is_possible(rules: Rules, node: Ints) -> bool:
     placed, free = 0, 0
-    for agent in range(len(node)):
+    for agent in range(len(rules.has_twin)):
         owner = node[agent, OWNER]
         free += owner < 0
         placed += owner >= 0 and rules.members.agents[rules.members.starts[owner]] == agent
@@ -226,7 +242,8 @@ def _branch(rules: Rules, costs: Ints, stack: Stack, pivot: int, count: int, hig
         found += holds
         if holds and spare < least:
             cheapest, least = option, spare
-    if rules.has_twin[pivot] or node[pivot, LOW] == node[pivot, HIGH]:
+    is_clique = pivot >= len(rules.has_twin)
+    if not is_clique and (rules.has_twin[pivot] or node[pivot, LOW] == node[pivot, HIGH]):
         # Either this option is used or, up to swapping twins, none like it is.
         _place(rules, cheapest, child)
         stack.marks[depth, BANNED] = rules.orbits[cheapest]
@@ -238,17 +255,37 @@ def _branch(rules: Rules, costs: Ints, stack: Stack, pivot: int, count: int, hig
 
 @inner
 def _cut(ranks: Small, low: int, high: int) -> int:
-    """The lower quartile, or low + 1 if that is more. Bisection compiles far sooner than a sort."""
+    """The median, or low + 1 if that is more. Bisection compiles far sooner than a sort."""
     low += 1
     while low < high:
         middle, below = (low + high) // 2, 0
         for rank in ranks:
             below += rank <= middle
-        if below > len(ranks) // 4:
+        if below > len(ranks) // 2:
             high = middle
         else:
             low = middle + 1
     return low
+
+
+@inner
+def _pivot(rules: Rules, costs: Ints, node: Ints, budget: int, tally: Ints) -> int:
+    """The agent with the fewest options, or a clique with few for what it costs to leave it idle."""
+    pivot, fewest, room = -1, np.inf, float(budget)
+    for agent in range(len(node)):
+        room -= node[agent, PRICE]
+    # Swapping twins does not keep a clique, so a branch on one would spoil their symmetry.
+    for agent in range(len(rules.has_twin) if rules.has_twin.any() else len(node)):
+        count = float(tally[agent, _COUNT])
+        if count > 1 and agent >= len(rules.has_twin):
+            idle = costs[len(costs) - len(node) + agent] - node[agent, PRICE]
+            undecided = node[agent, LOW] < node[agent, HIGH] and idle > 0
+            count = count * room / (_CLIQUE_WEIGHT * float(idle)) if undecided else np.inf
+        elif count == 1:
+            continue
+        if count < fewest:
+            pivot, fewest = agent, count
+    return pivot
 
 
 @Kernel
@@ -258,18 +295,16 @@ def next_leaf(rules: Rules, costs: Ints, stack: Stack, budget: int, high_first: 
     After a LEAF, its options are the first `stack.marks[stack.depth[0] + 1, OPTIONS]`. PARTIAL says that
     the top node has placed more agents, so that the caller may drop it.
     """
-    tally = np.empty((len(rules.has_twin), 5), dtype=np.int64)
+    tally = np.empty((stack.nodes.shape[1], 5), dtype=np.int64)
     while stack.depth[0] >= 0:
         if work[0] <= 0:
             return PAUSED
         if not _propagate(rules, costs, stack, budget, tally, work):
             stack.depth[0] -= 1
             continue
-        pivot, placed = -1, 0
-        for agent in range(len(tally)):
+        pivot, placed = _pivot(rules, costs, stack.nodes[stack.depth[0]], budget, tally), 0
+        for agent in range(len(rules.has_twin)):
             placed += tally[agent, _COUNT] == 1
-            if tally[agent, _COUNT] > 1 and (pivot < 0 or tally[agent, _COUNT] < tally[pivot, _COUNT]):
-                pivot = agent
         if pivot < 0:
             stack.depth[0] -= 1
             return LEAF

@@ -68,5 +68,8 @@ def _by_pricing(finding: Finding, budget: Budget, limit: Limit) -> Iterator[Rung
             continue
         yield Rung(tariff, as_rows(found[0], len(tariff.prices)), horizon, found[1])
         # Aim at a few times more coalitions on each rung.
-        growth = growth**0.5 if len(found[0]) > 6 * listed > 6 else min(growth, 2.0)
+        if len(found[0]) == listed:
+            growth = min(growth, 1e20) ** 2
+        else:
+            growth = growth**0.5 if len(found[0]) > 6 * listed > 6 else min(growth, 2.0)
         listed, horizon = len(found[0]), horizon * growth

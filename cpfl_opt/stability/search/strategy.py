@@ -11,14 +11,17 @@ from cpfl_opt.games.game import Game
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats
+from cpfl_opt.numerics.reals import float_above
 from cpfl_opt.optimum.problem import MOST_TIES, Finding, Step
 from cpfl_opt.stability.search.arena import IMPLY_RATIONAL, NATIVE, Arena
 from cpfl_opt.stability.search.kernel import UNBOUNDED
 from cpfl_opt.stability.search.ladder import Rung, rungs
 from cpfl_opt.stability.search.pool import Screen, batches, list_pool
 from cpfl_opt.stability.search.referee import Referee
+from cpfl_opt.stability.search.relaxation import Relaxation
 from cpfl_opt.stability.search.rounds import Rounds
-from cpfl_opt.stability.search.tariff import Tariff, best_prices, equal_shares
+from cpfl_opt.stability.search.tariff import Tariff, equal_shares
+from cpfl_opt.stability.search.walk import Walk
 
 MOST_POOL_AGENTS = 1000
 MOST_POOL = 1 << 21
@@ -75,8 +78,9 @@ class StableSearch:
         if (arena := self._whole_pool(MOST_POOL)) is None:
             raise self._too_large()
         is_stable = self._undecided()
-        for cover in arena.covers(
-            np.zeros(len(arena.options), dtype=np.int64), lambda: UNBOUNDED, True, True
+        free = np.zeros(len(arena.options), dtype=np.int64)
+        for cover in Walk(arena, arena.options, self._limit).covers(
+            free, lambda: UNBOUNDED, True, every=True
         ):
             if cover is not None and (is_stable is None or is_stable(arena.partition(cover))):
                 yield partial(arena.partition, cover)
@@ -84,13 +88,14 @@ class StableSearch:
     def _start_from(self, optimum: Finding, finding: Finding) -> None:
         """What bounds all partitions bounds the stable ones."""
         if optimum.proof is not None:
-            finding.bound, finding.infeasible, finding.proof = (
-                optimum.bound,
-                optimum.infeasible,
-                optimum.proof,
-            )
+            bound = optimum.bound
+            if not isinstance(bound, Fraction | None):  # only a partition's own worth may have logarithms
+                bound = Fraction(float_above(bound))
+            finding.bound, finding.infeasible, finding.proof = bound, optimum.infeasible, optimum.proof
         if optimum.partition is not None:
             self._referee.offer_settled(finding, optimum.partition)
+        if optimum.proof is not None and finding.worth == optimum.bound:
+            finding.bound = optimum.bound
 
     def _settle_from_alone(self, finding: Finding) -> None:
         if all(map(self._game.forms, self._game.smallest_groups)):
@@ -111,28 +116,23 @@ class StableSearch:
         return self._pool
 
     def _search_pool(self, arena: Arena, finding: Finding) -> None:
-        direction, rows = finding.problem.direction, arena.rows[arena.options]
-        worths = self._worths(arena, direction)
+        direction, walk = finding.problem.direction, Walk(arena, arena.options, self._limit)
+        rows, worths = walk.rows, self._worths(walk, direction)
 
         def rounds_under(tariff: Tariff) -> Rounds:
             step = partial(self._step, tariff, among="pool")
-            return Rounds(finding, arena, tariff, worths, self._undecided(), step, self._limit)
+            return Rounds(finding, walk, tariff, worths, self._undecided(), step, self._limit)
 
         tariff = Tariff.fitted(rows, worths, equal_shares(rows, worths), self._coalitions)
         rounds = rounds_under(tariff)
-        if not rounds.search(most_work=_FIRST_DIVE + 10 * len(rows)):
-            finding.tighten(tariff.ceiling, lambda: [self._step(tariff, among="pool")])
-            if finding.partition is None:
-                self._settle_from_alone(finding)
-            if direction > 0 or not self._rational:  # otherwise the LP says only that all alone is worst
-                prices = best_prices(rows, worths, tariff, self._coalitions, self._limit)
-                rounds = rounds_under(Tariff.fitted(rows, worths, prices, self._coalitions))
-            if direction < 0 and {"core", "strict-core"} & set(self._concepts):
-                rounds.search()  # threats prune here, and prices hardly do
-            else:
-                rounds.deepen()
-        if finding.problem.ties and finding.worth is not None:
-            rounds.list_ties()
+        if rounds.search(most_work=_FIRST_DIVE + 10 * len(rows)):
+            return rounds.list_ties()
+        finding.tighten(tariff.ceiling, lambda: [self._step(tariff, among="pool")])
+        if finding.partition is None:
+            self._settle_from_alone(finding)
+        if direction > 0 or not self._rational:  # otherwise the LP says only that all alone is worst
+            rounds = rounds_under(Relaxation(rows, worths, tariff, self._coalitions, self._limit).tariff())
+        return rounds.finish()
 
     def _search_upwards(self, optimum: Finding, finding: Finding) -> None:
         grain = Fraction(0) if finding.problem.ties else self._game.step()
@@ -166,11 +166,16 @@ class StableSearch:
                 rung.tariff, among="list", list=rung.evidence, deviations=[list(m) for m in known]
             )
 
-        rounds = Rounds(finding, arena, rung.tariff, self._worths(arena, 1), is_stable, step, self._limit)
+        walk = Walk(arena, arena.options, self._limit)
+        floor = rung.tariff.ceiling - Fraction(min(rung.horizon, 1e305))
+        rounds = Rounds(
+            finding, walk, rung.tariff, self._worths(walk, 1), is_stable, step, self._limit, floor
+        )
         try:
-            rounds.search(min(rung.horizon, 1e305))
-            if finding.problem.ties and rounds.budget(ties=True) <= min(rung.horizon, 1e305):
+            if rounds.search(most_work=_FIRST_DIVE + 10 * len(rows)):
                 rounds.list_ties()
+            else:
+                rounds.finish()
         except _Relearn:
             return False
         return True
@@ -179,8 +184,8 @@ class StableSearch:
         """The test for what the kernel leaves open, given the whole pool."""
         return partial(self._referee.holds, concepts=self._others) if self._others else None
 
-    def _worths(self, arena: Arena, direction: int) -> Floats:
-        low, high = self._screen.worth_bounds(arena.rows[arena.options])
+    def _worths(self, walk: Walk, direction: int) -> Floats:
+        low, high = self._screen.worth_bounds(walk.rows)
         return high if direction > 0 else -low
 
     def _step(self, tariff: Tariff, **details: object) -> Step:
