@@ -1,6 +1,6 @@
-"""Oracles a second, the hunts' times, and a sweep's scaling and memory.
+"""Oracles a second, the times of hunts and of hedonic merge-and-split, and a sweep's scaling and memory.
 
-    python -m benchmarks.studies [oracle] [hunt] [sweep] [memory]
+    python -m benchmarks.studies [oracle] [hunt] [merge_split] [sweep] [memory]
 
 Pin `oracle` and `hunt` to one core. `sweep` needs two that are idle.
 """
@@ -16,9 +16,10 @@ import cpfl_opt as cp
 from benchmarks.timing import timed, verdict
 
 CONCEPTS = ("core", "individual")
+FAMILIES = ("cloud", "clusters", "line", "skewed", "consortium", "uniform", "grid", "additive", "fractional")
 PEAK = """
 import json, resource, sys, cpfl_opt as cp
-cp.sweep(json.loads(sys.argv[1]), sys.argv[2])
+cp.sweep(json.loads(sys.argv[1]), sys.argv[2], plots=False)
 print(*(resource.getrusage(who).ru_maxrss / 1024 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
 """
 
@@ -36,15 +37,16 @@ def by_search(game):
 
 def oracle(folder):
     print("family        oracles/s  by search/s  ratio  at least 200")
-    for family in ("cloud", "clusters", "line", "skewed", "consortium", "uniform", "grid", "additive"):
+    for family in FAMILIES:
         first, *games = cp.generate(family, 8, seed=11, count=101)
         cp.oracle(first, CONCEPTS), by_search(first)
         rate = len(games) / timed(cp.oracle, games, CONCEPTS)[1]
         slow = 10 / timed(list, map(by_search, games[:10]))[1]
         print(f"{family:<12} {rate:>10.0f} {slow:>12.0f} {rate / slow:>6.1f}  {verdict(rate >= 200)}")
-    command("generate", "cloud", "--count", 1000, "-o", folder / "games.jsonl")
-    rate = 1000 / timed(command, "oracle", folder / "games.jsonl", "--concept", ",".join(CONCEPTS))[1]
-    print(f"command line, 1,000 clouds, start-up included: {rate:.0f}/s {verdict(rate >= 200)}")
+    for family, count in (("cloud", 1000), ("fractional", 200)):
+        command("generate", family, "--count", count, "-o", folder / "games.jsonl")
+        rate = count / timed(command, "oracle", folder / "games.jsonl", "--concept", ",".join(CONCEPTS))[1]
+        print(f"command line, {count:,} of {family}, start-up included: {rate:.0f}/s {verdict(rate >= 200)}")
 
 
 def hunt(folder):
@@ -53,6 +55,17 @@ def hunt(folder):
         agents = [len(json.loads(done.stdout)["instance"]["agents"]) for done, _ in runs]
         slowest = max(seconds for _, seconds in runs)
         print(f"hunt {words}: {agents} agents, {slowest:.1f} s at most {verdict(slowest <= 30)}")
+
+
+def merge_split(folder):
+    for family in ("line", "cloud"):
+        for order in ("value", "pareto"):
+            games = cp.generate(family, 1000, count=3)
+            runs = [cp.run("merge-split", game, order=order, time_limit=30) for game in games]
+            print(
+                f"{family}, {order}:",
+                *(f"{run.seconds:.1f} s{' (stopped)' * bool(run.stopped)}" for run in runs),
+            )
 
 
 def sweep(folder):
@@ -87,7 +100,7 @@ def memory(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (oracle, hunt, sweep, memory)}
+    parts = {part.__name__: part for part in (oracle, hunt, merge_split, sweep, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     with tempfile.TemporaryDirectory() as scratch:

@@ -53,7 +53,7 @@ def _on_agents(game: Any, options: Options, limit: Limit) -> Outcome:
         masses, sums = group_sums(means, samples, start.labels, count)
         clusters = points.lloyd(sums / masses[:, None], _POINTS_TOLERANCE, limit)
     elif count is not None:
-        clusters = points.lloyd(_seeds(points, count, options), _POINTS_TOLERANCE, limit)
+        clusters = _seeded(points, count, options, _POINTS_TOLERANCE, limit)
     else:
         clusters = _over_counts(game, points, options, limit)
     partition = Partition(game.names, clusters.labels)
@@ -72,7 +72,7 @@ def _over_counts(game: Located, points: Points, options: Options, limit: Limit) 
     @cache
     def fitted(count: int) -> Clusters:
         limit.report(f"trying {count} coalitions")
-        return points.lloyd(_seeds(points, count, options), _SEARCH_TOLERANCE, limit)
+        return _seeded(points, count, options, _SEARCH_TOLERANCE, limit)
 
     def cost(clusters: Clusters) -> float:
         return clusters.distortion + overhead(clusters.labels)
@@ -100,7 +100,7 @@ def _on_density(game: Density, options: Options, limit: Limit) -> Outcome:
 
         @cache
         def fitted(count: int) -> Clusters:
-            return points.lloyd(_seeds(points, count, options), _SEARCH_TOLERANCE, limit)
+            return _seeded(points, count, options, _SEARCH_TOLERANCE, limit)
 
         if count is None:
             most = game.most_coalitions
@@ -131,5 +131,5 @@ def _iterate(game: Density, centroids: Floats, limit: Limit) -> tuple[Regions, i
     return regions, rounds
 
 
-def _seeds(points: Points, count: int, options: Options) -> Floats:
-    return points.seeds(count, np.random.default_rng(options.seed))
+def _seeded(points: Points, count: int, options: Options, tolerance: float, limit: Limit) -> Clusters:
+    return points.lloyd(points.seeds(count, np.random.default_rng(options.seed), limit), tolerance, limit)

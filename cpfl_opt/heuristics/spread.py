@@ -19,6 +19,7 @@ from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Floats
 from cpfl_opt.optimum.continuum.line import expected_count
 
+_FIRST_ENDS = 256
 _FEW_SAMPLES = "With under 2 samples in all, no boundary has one on both sides, so some or all are dropped."
 
 
@@ -55,13 +56,13 @@ def favourite_end(game: Density, agent: float, side: int) -> float:
     with several peaks can have several, and the one with the least error counts.
     """
     # Ends are positions, since their distances from a far agent would all round to the same float.
-    mesh = game.line.mesh[::side]
-    ends = np.append(agent, mesh[side * mesh > side * agent])
-    rising = _past_root(game, agent, side, ends)
+    mesh = game.line.mesh
+    ahead = mesh[mesh.searchsorted(agent, "right") :] if side > 0 else mesh[: mesh.searchsorted(agent)][::-1]
+    ends, rising, final = _scan(game, agent, side, ahead)
     roots = [
         _root(game, agent, side, ends[at], ends[at + 1]) for at in np.flatnonzero(rising[1:] & ~rising[:-1])
     ]
-    if not rising[-1]:
+    if not (rising[-1] or final):
         roots.append(_far_root(game, agent, side, ends[-1]))
     if len(roots) == 1:
         return roots[0]
@@ -72,6 +73,20 @@ def favourite_end(game: Density, agent: float, side: int) -> float:
             means + means[0] - 2 * agent
         )
     return roots[int(errors.argmin())]
+
+
+def _scan(game: Density, agent: float, side: int, ahead: Floats) -> tuple[Floats, Bools, bool]:
+    """Ends along the mesh, whether each is past a root, and whether the bias alone rules out all beyond."""
+    count = _FIRST_ENDS
+    while True:
+        ends = np.append(agent, ahead[:count])
+        reached = _reached(game, agent, ends)
+        rising, biases = _past_root(game, agent, side, ends, reached), (reached.mean - agent) ** 2
+        with np.errstate(over="ignore"):
+            least = (np.exp(np.log(game.charge) - reached.log_mass) + biases).min()
+        if (final := bool(rising.any() and biases[-1] > 1.001 * least)) or count >= len(ahead):
+            return ends, rising, final
+        count *= 8
 
 
 def _far_root(game: Density, agent: float, side: int, near: float) -> float:
@@ -91,8 +106,8 @@ def _root(game: Density, agent: float, side: int, near: float, far: float) -> fl
     return float(far)
 
 
-def _past_root(game: Density, agent: float, side: int, ends: Floats) -> Bools:
-    reached = _reached(game, agent, ends)
+def _past_root(game: Density, agent: float, side: int, ends: Floats, reached: Moments | None = None) -> Bools:
+    reached = reached or _reached(game, agent, ends)
     with np.errstate(all="ignore"):
         product = np.log(2 * side * (reached.mean - agent)) + np.log(side * (ends - reached.mean))
         return np.asarray(reached.log_mass + product >= np.log(game.charge))

@@ -72,8 +72,11 @@ class Points:
     def _single(self) -> Any:
         return self._points.astype(np.float32)
 
-    def seeds(self, count: int, generator: np.random.Generator) -> Floats:
-        """Greedy k-means++, on a sample if the points are many. Fewer come back if fewer are distinct."""
+    def seeds(self, count: int, generator: np.random.Generator, limit: Limit | None = None) -> Floats:
+        """Greedy k-means++, on a sample if the points are many. Fewer come back if fewer are distinct.
+
+        At the limit, the rest are drawn all at once.
+        """
         points, weights, lengths = self._points, self.weights, self._lengths
         if len(points) > (size := max(4000, 100 * count)):
             # Half the draws favour distant points, so that a small far cluster is not missed.
@@ -83,6 +86,10 @@ class Points:
         chosen = [int(_drawn(weights, 1, generator)[0])]
         squares, noise = _squares(points - points[chosen[0]]), _CANCELLED * lengths
         while len(chosen) < count and (odds := weights * squares).any():
+            if limit is not None and limit.reached:
+                rest = min(count - len(chosen), np.count_nonzero(shares := odds / odds.sum()))
+                chosen += generator.choice(len(odds), rest, replace=False, p=shares).tolist()
+                break
             trials = _drawn(odds, 4 + 2 * int(np.log(count)), generator)
             reached = -2 * points[trials] @ points.T
             reached += lengths

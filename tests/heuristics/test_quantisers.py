@@ -158,3 +158,9 @@ def test_spread_from_far_away(start):
     far, near = (run(spread, instance("normal"), start=point).regions for point in (start, first))
     assert spread.favourite_end(instance("normal"), start, -int(np.sign(start))) == pytest.approx(first)
     assert len(far) > 5 and far.boundaries[np.abs(far.boundaries) < 4] == pytest.approx(near.boundaries)
+
+
+def test_seeding_cut_short_still_gives_the_count():
+    agents = cp.generate("cloud", 500)
+    assert len(run(lbg, agents, 0, coalitions=40).partition) == 40
+    assert len(cp.solve(game(SQUARE), coalitions=40, time_limit=0).regions) == 40

@@ -93,3 +93,8 @@ def test_an_assumption_that_never_holds_is_named_as_the_cause():
 def test_bad_input(options, cause):
     with pytest.raises(cp.InputError, match=cause):
         cp.hunt(**options)
+
+
+def test_instances_too_long_to_vary_are_refused():
+    with pytest.raises(cp.InputError, match="a hunt at most 65,536"):
+        cp.hunt("uniform", goal="empty", agents=17)

@@ -6,6 +6,7 @@ import pytest
 import cpfl_opt as cp
 from cpfl_opt.cli.main import main
 from cpfl_opt.studies import oracle as oracles
+from cpfl_opt.studies.census.threats import BY_RANKS
 from tests.brute_force import Reference, compare
 from tests.brute_force_stability import CONCEPTS, holds
 from tests.random_games import build, cases, draw
@@ -128,3 +129,25 @@ def test_generate_feeds_oracle_on_the_command_line(tmp_path, capsys):
     assert f"dropped {20 - len(kept)} of 20" in printed.err
     assert cp.solve(cp.load(kept[0])).value == kept[0]["optimum"]["value"]
     assert main(["oracle", games, "-o", games]) == 2
+
+
+@pytest.mark.parametrize("family", ["additive", "fractional", "grid"])
+def test_ties_settled_by_ranks_match_brute_force(family):
+    settings = {"width": 1} if family == "grid" else {"heaviest": 1, "directed": True}
+    for game in cp.generate(family, 5, count=6, **settings):
+        reference, line = Reference(game.to_dict()), cp.oracle(game, BY_RANKS, verdicts=True)
+        listed = {str(entry["partition"]): entry["concepts"] for entry in line["verdicts"]}
+        for partition, _ in reference.partitions():
+            for concept, verdict in listed[str(reference.named(partition))].items():
+                assert verdict["holds"] == holds(reference, partition, concept)
+
+
+@pytest.mark.parametrize("excess", [-1, 0, 1])
+def test_payoffs_that_round_to_one_float_are_told_apart(excess):
+    game = cp.Table({"a": 1, "b": 0, ("a", "b"): [1 + Fraction(excess, 10**30), 5]})
+    counts = {concept: found["count"] for concept, found in cp.oracle(game, BY_RANKS)["stable"].items()}
+    assert (counts["rational"], counts["core"], counts["individual"]) == (
+        1 + (excess >= 0),
+        1 + (excess == 0),
+        1,
+    )

@@ -65,7 +65,7 @@ def test_a_wide_gap_needs_no_exact_optimum(monkeypatch):
 def test_the_examples(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(EXAMPLES)
     runpy.run_path(str(EXAMPLES / "test_my_algorithm.py"))["test_intervals_are_optimal"]()
-    assert cp.sweep(EXAMPLES / "plan.toml", tmp_path, time_limit=0).plan.size == 480
+    assert cp.sweep(EXAMPLES / "plan.toml", tmp_path, time_limit=0, plots=False).plan.size == 120
 
 
 def test_the_printed_example_is_the_file():

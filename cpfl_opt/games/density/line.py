@@ -9,7 +9,7 @@ from cpfl_opt.games.density.laws import Law
 from cpfl_opt.games.density.moments import Moments, pooled
 from cpfl_opt.numerics.arrays import Floats
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16
 
 
 class Line:

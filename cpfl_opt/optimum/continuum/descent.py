@@ -77,7 +77,7 @@ def _tries(
     """Local optima, best first: from fresh seeds, and in turn from the best with one centre moved."""
     found: list[Clusters] = []
     while not found or (len(found) < tries and not limit.reached):
-        start = points.seeds(count, generator)
+        start = points.seeds(count, generator, limit)
         if len(found) % 2:
             kept = np.delete(found[0].centres, generator.integers(len(found[0].centres)), axis=0)
             start = np.vstack([kept, start[generator.integers(len(start))]])

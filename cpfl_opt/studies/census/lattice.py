@@ -47,6 +47,12 @@ class Lattice:
         return folded
 
     @cached_property
+    def places(self) -> Ints:
+        """Each mask's place in the order of the lists of members."""
+        places: Ints = np.argsort(sorted(range(len(self.members)), key=self.members.__getitem__))
+        return places
+
+    @cached_property
     def within(self) -> Bools:
         """By mask H and mask B, whether B is a part of H, neither empty nor all."""
         masks = self.masks

@@ -59,6 +59,7 @@ class Survey:
         self.values = self.threats.values[:, 0]
         self.feasible = self.values > -np.inf
         self._worth = cache(lambda mask: game.worth(self.lattice.members[mask]))
+        self._totals: dict[int, Exact] = {}
         self._judge = Judge(game)
 
     def masks(self, row: int) -> list[int]:
@@ -68,19 +69,19 @@ class Survey:
         return Partition(self.game.names, self.lattice.labels[row])
 
     def worth(self, row: int) -> Exact:
-        return total(map(self._worth, self.masks(row)))
+        if row not in self._totals:
+            self._limit.check()
+            self._totals[row] = total(map(self._worth, self.masks(row)))
+        return self._totals[row]
 
     def extreme(self, among: Bools, direction: int = 1) -> list[int]:
         """The partitions that are exactly the best among these, or with direction -1 the worst."""
         rough = np.where(among, direction * self.values, -np.inf)
         rows = np.flatnonzero(among & (rough >= rough.max() - self._error)).tolist()
         if len(rows) > 1:
-            worths = {}
-            for row in rows:
-                self._limit.check()
-                worths[row] = self.worth(row) * direction
-            top = max(worths.values())
-            rows = sorted((row for row in rows if worths[row] == top), key=self._reading_order)
+            top = (max if direction > 0 else min)(map(self.worth, rows))
+            rows = [row for row in rows if self.worth(row) == top]
+            rows = np.array(rows)[np.lexsort(self.lattice.places[self.lattice.blocks[::-1, rows]])].tolist()
         return list(rows)
 
     def findings(self, concept: str, every_margin: bool = False) -> Findings:
@@ -171,9 +172,6 @@ class Survey:
 
     def _least_step(self, numbers: Floats) -> float:
         return float(self._margins(np.diff(np.sort(numbers))).min(initial=1))
-
-    def _reading_order(self, row: int) -> list[tuple[int, ...]]:
-        return [self.lattice.members[mask] for mask in self.masks(row)]
 
 
 def _cancelled(game: Game) -> float:

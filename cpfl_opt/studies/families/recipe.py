@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ class Recipe:
         """Every setting, with a value drawn for each range."""
         return {key: drawn(setting, rng) for key, setting in self._settings.items()}
 
-    @property
+    @cached_property
     def longest(self) -> int:
         """The `length` of the largest instance that it can draw."""
         largest = {key: one.high if isinstance(one, Span) else one for key, one in self._settings.items()}

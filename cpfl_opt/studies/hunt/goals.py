@@ -88,9 +88,8 @@ class Goal(ABC):
         if space.agents > MOST_SCORED:
             return 4
         fast = self.algorithm is None and self.assume is None and space.recipe.family.rough
-        return int(
-            np.clip((1 << 21 >> space.agents) // lattice_of(space.agents).count, 8, 256 if fast else 16)
-        )
+        most = min(256 if fast else 16, max(8, (1 << 17) // space.recipe.longest))
+        return int(np.clip((1 << 21 >> space.agents) // lattice_of(space.agents).count, 8, most))
 
     def scores(self, space: Space, batch: Numbers) -> Floats:
         """More is nearer the goal. Minus infinity outside the assumption, or without a partition."""

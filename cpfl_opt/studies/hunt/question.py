@@ -18,14 +18,15 @@ from cpfl_opt.studies.families.settings import Settings, Span
 from cpfl_opt.studies.hunt.goals import GOALS
 from cpfl_opt.studies.hunt.space import Space
 
+MOST_AGENTS, MOST_ENTRIES = 1000, 1 << 16
 DEFAULT_AGENTS = Span(2, 6, whole=True)
 
 
 def sizes_of(recipe: Recipe) -> range:
     given = recipe.given.get("agents", DEFAULT_AGENTS)
     low, high = (given.low, given.high) if isinstance(given, Span) else (given, given)
-    if not 2 <= high <= 1000:
-        raise InputError("a hunt needs 2 to 1,000 agents")
+    if not 2 <= high <= MOST_AGENTS:
+        raise InputError(f"a hunt needs 2 to {MOST_AGENTS:,} agents")
     return range(max(2, int(low)), int(high) + 1)
 
 
@@ -73,6 +74,10 @@ def read_recipes(family: str | None, settings: Settings, one: Algorithm | None) 
 
 
 def _suitable(recipe: Recipe, one: Algorithm | None) -> Recipe:
+    if recipe.longest > MOST_ENTRIES:
+        raise InputError(
+            f"{quoted(recipe)} draws {recipe.longest:,} entries, and a hunt at most {MOST_ENTRIES:,}"
+        )
     rng = np.random.default_rng(0)
     space = Space(recipe, recipe.settle(rng) | {"agents": sizes_of(recipe)[-1]})
     if all(domain.per == "game" for domain in space.domains.values()):
