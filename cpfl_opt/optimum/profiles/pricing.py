@@ -15,7 +15,7 @@ _OFFSETS = np.concatenate([[0], *(sign * 3.0 ** -np.arange(7) / 2 for sign in (-
 """Where further tangents touch, as shares of the way from the best one to either end."""
 _EFFORTS = ((8, 4000), (1, 100_000), (1, 2_000_000))
 """Dives and their steps. The next is tried only if nothing was found or proven."""
-_SPANNING, _MOST_USED = 12, 40
+_MOST_SPANNING, _MOST_USED = 12, 40
 _ALIKE = 0.01
 """Coalitions whose logarithms are this near share a tangent."""
 _FOUND = 128
@@ -130,8 +130,7 @@ class Pricer:
         data = self.samples[agents], self.prices[agents], self.groups.relations(named)
         cuts, tangents = subsets.segments(data[0], len(named)), self._profits(agents, size, anchors)
         curve = float(model.weights[size]), float(model.charges[size]), model.rate, model.linear
-        room = max(_FOUND, len(agents))
-        found, surpluses = np.zeros((room, len(agents)), dtype=np.bool_), np.zeros(room)
+        found, surpluses = np.zeros((_FOUND, len(agents)), dtype=np.bool_), np.zeros(_FOUND)
         effort = effort[0], effort[1] + 4 * len(agents), effort[2]
         steps = len(anchors) * min(effort[0] * effort[1], size * 2 ** len(agents))
         count, ceiling = subsets.search.sized(steps, self.limit)(
@@ -161,7 +160,8 @@ def _spread_anchors(model: Model, size: int, used: Floats) -> Floats:
         return np.zeros(0)
     least, most = (ends[size] for ends in model.ranges)
     distinct = used[np.unique(model.shape(used) // _ALIKE, return_index=True)[1]]
-    spanning = np.expm1(np.linspace(*model.shape(np.array([least, most])), _SPANNING)) / model.rate
+    low, high = model.shape(least), model.shape(most)
+    spanning = np.expm1(np.linspace(low, high, min(_MOST_SPANNING, int(4 * (high - low))))) / model.rate
     return np.clip(np.append(distinct[-_MOST_USED:], spanning), least, most)
 
 
