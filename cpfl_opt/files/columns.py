@@ -31,8 +31,7 @@ class Columns(ABC):
         """One row an observation, with NaN where a cell is missing. Only an array can be several columns."""
 
     @abstractmethod
-    def texts(self, name: str) -> list[str]:
-        """Empty where a cell is blank."""
+    def cells(self, name: str) -> list[Any]: ...
 
     @abstractmethod
     def row_number(self, row: int) -> int: ...
@@ -43,6 +42,17 @@ class Columns(ABC):
 
     def place(self, row: int, name: str) -> str:
         return f"row {self.row_number(row)}, column {quoted(name)}"
+
+    def coded(self, name: str) -> tuple[list[str], Ints]:
+        """The distinct texts in order of appearance, and each cell's position among them; -1 for a blank."""
+        cells, positions = self.cells(name), {"": -1}
+        try:
+            codes = {
+                cell: positions.setdefault(_text(cell), len(positions) - 1) for cell in dict.fromkeys(cells)
+            }
+        except TypeError:
+            raise InputError(f"the column {quoted(name)} must hold one name a row") from None
+        return list(positions)[1:], np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells))
 
     def picked(self, names: Any) -> list[str]:
         """From one name, comma-separated names, or a list of either."""
@@ -102,8 +112,8 @@ class _FileColumns(Columns):
             numbers[present, 0] = self._rows.where(present).floats(column)
         return numbers
 
-    def texts(self, name: str) -> list[str]:
-        return list(map(composed, map(str.strip, self._rows.columns[self._rows.column(name)].tolist())))
+    def cells(self, name: str) -> list[Any]:
+        return list(self._rows.columns[self._rows.column(name)].tolist())
 
     def row_number(self, row: int) -> int:
         return int(self._rows.row_numbers[row])
@@ -141,14 +151,9 @@ class _MemoryColumns(Columns):
         except (TypeError, ValueError) as error:
             raise InputError(f"the column {quoted(name)} must hold numbers: {str(error)[:100]}") from None
 
-    def texts(self, name: str) -> list[str]:
+    def cells(self, name: str) -> list[Any]:
         column = self._columns[name]
-        cells = column.tolist() if hasattr(column, "tolist") else list(column)
-        try:
-            spelt = {cell: _text(cell) for cell in set(cells)}
-        except TypeError:
-            raise InputError(f"the column {quoted(name)} must hold one name a row") from None
-        return [spelt[cell] for cell in cells]
+        return column.tolist() if hasattr(column, "tolist") else list(column)
 
     def row_number(self, row: int) -> int:
         return int(row) + 1
@@ -160,5 +165,5 @@ class _MemoryColumns(Columns):
 def _text(cell: Any) -> str:
     """A column of whole numbers with a gap in it has become floats."""
     if isinstance(cell, str):
-        return cell.strip()
+        return composed(cell.strip())
     return "" if is_missing(str(cell)) else str(cell).removesuffix(".0")

@@ -28,7 +28,8 @@ def read_observations(
     kept = _complete(columns, (sites < 0) | _gaps(outputs) | _gaps(inputs), omissions)
     means = _one_a_site(columns, priors, names, sites) if priors else None
     labels = features if len(features) == inputs.shape[1] else [f"#{at + 1}" for at in range(inputs.shape[1])]
-    return Observations(names, sites[kept], outputs[kept], inputs[kept], labels, means, omissions)
+    outputs, inputs = (matrix.compress(kept, axis=0) for matrix in (outputs, inputs))
+    return Observations(names, sites[kept], outputs, inputs, labels, means, omissions)
 
 
 def read_summaries(
@@ -80,7 +81,7 @@ def read_examples(
     if not features:
         raise InputError("the logistic model needs features")
     inputs = columns.matrix(features, len(columns))
-    classes, labels = _coded(columns.texts(targets[0]))
+    classes, labels = columns.coded(targets[0])
     lacking = _gaps(inputs) | np.array([*map(_is_no_class, classes), True])[labels]
     omissions: list[str] = []
     if isinstance(holders, Names):
@@ -117,15 +118,8 @@ def _is_no_class(text: str) -> bool:
     return is_missing(text) and text.lower() not in ("none", "-")
 
 
-def _coded(texts: list[str]) -> tuple[list[str], Ints]:
-    """The distinct texts in order of appearance, and each cell's position among them; -1 for a blank."""
-    distinct = [text for text in dict.fromkeys(texts) if text]
-    codes = {text: at for at, text in enumerate(distinct)} | {"": -1}
-    return distinct, np.fromiter(map(codes.__getitem__, texts), dtype=np.int64, count=len(texts))
-
-
 def _sites(columns: Columns, agent: str) -> tuple[Names, Ints]:
-    distinct, sites = _coded(columns.texts(agent))
+    distinct, sites = columns.coded(agent)
     if not distinct:
         raise InputError(f"the column {quoted(agent)} names no site")
     first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(sites), prepend=-1))

@@ -15,6 +15,8 @@ from cpfl_opt.learning.observations import Observations, counted, omit_sites
 from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 
 WEIGHTS = ("gaussian", "observed")
+MOST_MOMENTS = 100_000_000
+"""Sites x regressors x (regressors + targets). Fitting holds a few arrays of that size."""
 _SINGULAR = 1e-10
 """An eigenvalue this far below the largest counts as zero."""
 
@@ -50,12 +52,13 @@ class Design:
         self.width = self.feature_count + intercept
         self.fewest_rows = self.width + 2 if self.feature_count else 1
         self.omissions = list(observations.omissions)
+        counts = np.bincount(observations.sites, minlength=len(observations.names))
+        self._require_size(counts, observations.targets.shape[1])
         regressors, basis = _whitened(observations, intercept)
         order = _by_site(observations.sites, len(observations.names))
         self.names, self.sites = observations.names, observations.sites[order]
         self.regressors, self.targets = regressors.take(order, 0), observations.targets.take(order, 0)
         self.priors = None if observations.priors is None else self._in_basis(observations.priors, basis)
-        counts = np.bincount(self.sites, minlength=len(self.names))
         too_few = f"fewer than {self.fewest_rows} complete rows" if self.feature_count else "no complete row"
         self._keep(counts >= self.fewest_rows, f"with {too_few}")
         self.all_rows = self.fits(np.ones(len(self.sites), dtype=np.bool_))
@@ -102,6 +105,20 @@ class Design:
                 values = np.linalg.eigvalsh(self._moments(part)[1][:, :, : self.width])
                 drawn = drawn & (values[:, 0] > _SINGULAR * values[:, -1])[self.sites]
         return drawn
+
+    def _require_size(self, counts: Ints, targets: int) -> None:
+        """Before whitening, which takes time cubic in the features."""
+        if self.feature_count and counts.max() < self.fewest_rows:
+            raise InputError(
+                f"there are only sites with fewer than {self.fewest_rows:,} complete rows, "
+                f"which {counted(self.width, 'coefficient')} need"
+            )
+        if (
+            moments := int((counts >= self.fewest_rows).sum()) * self.width * (self.width + targets)
+        ) > MOST_MOMENTS:
+            raise InputError(
+                f"too many sites and coefficients: {moments:,} moments, where the limit is {MOST_MOMENTS:,}"
+            )
 
     def _moments(self, rows: Bools) -> tuple[Ints, Floats]:
         """Each site's number of marked rows, and their X'X beside X'Y."""
@@ -152,7 +169,7 @@ def _by_site(sites: Ints, count: int) -> Ints:
 
 def _whitened(observations: Observations, intercept: bool) -> tuple[Floats, Floats]:
     """Regressors whose second moments are the identity, and the matrix that takes coefficients to them."""
-    features, count = observations.features, len(observations.features)
+    features, count = np.asfortranarray(observations.features), len(observations.features)
     centre = features.mean(axis=0) * intercept
     features = features - centre
     spread = np.sqrt((features**2).mean(axis=0))

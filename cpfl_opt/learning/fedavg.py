@@ -55,9 +55,9 @@ def _descend(
 ) -> Singles:
     (inputs, labels), model = shard, model.copy()
     for _ in range(schedule.epochs):
-        limit.check()
         order = rng.permutation(len(labels))
         for start in range(0, len(order), schedule.batch):
+            limit.check()
             rows = order[start : start + schedule.batch]
             batch = inputs[rows]
             surplus = np.exp(_log_probabilities(batch @ model))

@@ -2,6 +2,7 @@ import gzip
 import json
 import shutil
 import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -46,6 +47,14 @@ def test_fedavg_with_single_full_steps_finds_the_pooled_optimum():
     shards = [(inputs[:40], labels[:40]), (inputs[40:], labels[40:])]
     model = fedavg(shards, 3, Schedule(rounds=2000, epochs=1, learning_rate=1, batch=300), rng, Limit())
     assert loss(model) == pytest.approx(minimize(loss, np.zeros(9)).fun, abs=1e-3)
+
+
+def test_a_limit_is_looked_at_within_an_epoch():
+    looks = []
+    limit = SimpleNamespace(check=lambda: looks.append(None))
+    shard = np.ones((50, 1), np.float32), np.arange(50) % 2
+    fedavg([shard], 2, Schedule(rounds=1, epochs=1, batch=1), np.random.default_rng(0), limit)
+    assert len(looks) >= 50
 
 
 def test_larger_coalitions_read_digits_better(folder, capsys):

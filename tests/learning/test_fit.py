@@ -61,6 +61,15 @@ def test_regression_recovers_both_variances():
     assert_unbiased(list(map(variances, games)), (2, 0.6), (0.04, 0.05))
 
 
+def test_too_large_a_regression_is_refused_at_once(monkeypatch):
+    rows = {"site": ["a"] * 9, "y": range(9), "x": np.random.default_rng(0).normal(size=(9, 200_000))}
+    with pytest.raises(cp.InputError, match="fewer than 200,003 complete rows"):
+        cp.fit(rows, "site", "y", features="x")
+    monkeypatch.setattr("cpfl_opt.learning.design.MOST_MOMENTS", 11)
+    with pytest.raises(cp.InputError, match="12 moments"):
+        cp.fit(rows | {"x": rows["x"][:, :2]}, "site", "y", features="x")
+
+
 def test_regression_weights():
     rows = regression_sites(np.random.default_rng(5), np.zeros((2, 3)), 1, 1, [10, 30])
     through_origin = cp.fit(rows, "site", "y", features="x", pilot=0, intercept=False)
@@ -148,8 +157,12 @@ SUMMARY = {"count": "one", "variance": "p"}
         ({}, {"prior": "one", "pilot": 0.5}, "not both"),
         ({}, {"pilot": 2}, "from 0 to 1"),
         ({}, {"pilot": 0.1}, "no site can spare a pilot"),
-        ({}, {"features": "one"}, "'one' is constant"),
-        ({}, {"target": "p", "features": "y,twice"}, "'y', 'twice' are collinear"),
+        ({"s": ["a"] * 4}, {"features": "one"}, "'one' is constant"),
+        (
+            {key: 3 * own for key, own in ROWS.items()},
+            {"target": "p", "features": "y,twice"},
+            "'y', 'twice' are collinear",
+        ),
         ({}, {"features": "p"}, "only sites with fewer than 4"),
         ({"y": [1, 2, np.inf, 1]}, {}, "row 3, column 'y' must be finite"),
         ({"y": list("wxyz")}, {}, "must hold numbers"),
