@@ -11,7 +11,7 @@ from typing import Any
 
 from cpfl_opt.checker.games.base import Game, whole_numbers
 from cpfl_opt.checker.reading import UNDERFLOW, Members, array, integer, rational
-from cpfl_opt.checker.reals import Logs, Real, bounds
+from cpfl_opt.checker.reals import Logs, Real, bounds, common_denominator
 from cpfl_opt.checker.region import Region
 from cpfl_opt.checker.work import require
 
@@ -42,6 +42,7 @@ class Pricing:
             integer(size, "a size in count_prices", 1, game.size): rational(price, "a price", 1e306)
             for size, price in zip(sizes, counts.values(), strict=True)
         }
+        common_denominator((price.denominator for price in count_prices.values()), game.size)  # reserves time
         return cls(game, region, direction, prices, count_prices, twins)
 
     @cached_property

@@ -170,5 +170,10 @@ class Vector:
             return self.typed[at]
         return Fraction(*Decimal(repr(float(self.floats[at]))).as_integer_ratio())
 
+    def exactly(self) -> Iterable[Fraction | Decimal]:
+        """All entries, several times as quickly as one by one."""
+        decimals = map(Decimal, map(repr, self.floats.tolist()))
+        return map(self.typed.get, range(len(self)), decimals)
+
     def canonical(self) -> list[Any]:
         return [(self.floats + 0.0).astype("<f8", copy=False).data, sorted(self.typed.items())]  # -0.0 is 0

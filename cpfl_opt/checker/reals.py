@@ -107,7 +107,7 @@ def add_up(numbers: Iterable[Real]) -> Real:
 
 
 def common_denominator(bottoms: Iterable[int], count: int) -> int:
-    """For so many numbers."""
+    """Reserves the time for arithmetic on so many numbers over it."""
     work, under = running(), 1
     for bottom in set(bottoms):
         under = math.lcm(under, bottom)

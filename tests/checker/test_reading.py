@@ -40,6 +40,7 @@ def test_a_value_may_be_longer_than_python_converts():
         ("means with long denominators", "too long"),
         ("samples with long denominators", "too long"),
         ("prices with long denominators", "too long"),
+        ("count prices with long denominators", "too long"),
         ("weights with long denominators", "too long"),
         ("a shapley value of long means", "too long"),
     ],

@@ -145,6 +145,11 @@ def _steps(truth, query, steps, bar, rng):
                 list(own) for own in subsets(truth.everyone) if truth.outcomes(own) and rng.random() < 0.3
             ]
             step |= {"among": "list", "list": _LISTS[0], "deviations": known}
+        if "among" in step and rng.random() < 0.4:
+            step["reprice"] = [
+                *step.get("reprice", []),
+                {"prices": step["prices"], "cliques": _cliques(truth, step["prices"], rng)},
+            ]
         if "list" in step and rng.random() < 0.5:
             step["list"] = rng.choice(
                 {"hedonic": _LISTS[:3], "silo": _LISTS[2:], "table": _LISTS[:1]}[truth.kind]
@@ -160,6 +165,19 @@ def _steps(truth, query, steps, bar, rng):
         ]
         steps = [{"rule": "branch", **rng.choice(branches)}, *steps, *steps]
     return steps
+
+
+def _cliques(truth, prices, rng):
+    """If a stable partition has two coalitions of one, so high a price hides it from the search."""
+    price, sets = 4 * sum(abs(float(number(own))) for own in prices), subsets(truth.everyone)
+    return [
+        {
+            "coalitions": list(map(list, rng.choices(sets, k=rng.randint(1, 3)))),
+            "agent": rng.choice(truth.everyone),
+            "price": price,
+        }
+        for _ in range(rng.randint(1, 3))
+    ]
 
 
 def _price(truth, query, result, evidence, rng):

@@ -14,10 +14,11 @@ import time
 import traceback
 import warnings
 from collections import Counter, defaultdict
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from unittest.mock import patch
+
+import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.checker import stability
@@ -25,6 +26,7 @@ from cpfl_opt.checker.certificate import InstanceNeeded, verify
 from cpfl_opt.cli.main import main as command_line
 from tests.brute_force_stability import CONCEPTS
 from tests.random_games import build, cases, draw
+from tests.routes import ROUTES, force
 from tests.soundness import mutations
 from tests.soundness.falsehoods import falsehood, truth_of
 from tests.soundness.forgeries import forged
@@ -122,8 +124,10 @@ def forge(tally, rng, count):
     """Ten forgeries of each honest certificate: a released one, or one of an awkward game."""
     small = [case[1] for case in RELEASED if case[2] is None and len(case[1]["instance"]["agents"]) <= 6]
     for trial in range(count // 10):
-        honest = rng.choice(small) if trial % 3 == 0 else _fresh(rng)
-        with _as_if_large() if trial % 2 else ExitStack():
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            if trial % 2:
+                _as_if_large(monkeypatch, rng)
+            honest = rng.choice(small) if trial % 3 == 0 else _fresh(rng)
             if not Tally().attempt("", honest, seconds=600) or falsehood(honest):
                 tally.faults.append(
                     f"trial {trial}: {verify(honest)}, {falsehood(honest)}: {json.dumps(honest)}"
@@ -133,13 +137,12 @@ def forge(tally, rng, count):
                 tally.attempt(f"trial {trial}: {json.dumps(forgery)}", forgery)
 
 
-def _as_if_large():
-    """Sends small games through the checker's searches for large ones."""
-    stack = ExitStack()
-    stack.enter_context(patch.object(stability, "MOST_TABULATED", 0))
-    stack.enter_context(patch.object(stability.blocking, "MOST_TRIED_PLAINLY", 0))
-    stack.enter_context(patch.object(stability.regrouping, "_FEW_UNIONS", 1))
-    return stack
+def _as_if_large(monkeypatch, rng):
+    """Sends small games down the solver's and the checker's paths for large ones."""
+    for part, routes in ROUTES.items():
+        force(monkeypatch, part, "large" if part == "check" else rng.choice(list(routes)))
+    monkeypatch.setattr(stability, "MOST_TABULATED", rng.choice([0, stability.MOST_TABULATED]))
+    monkeypatch.setattr(stability.regrouping, "_FEW_UNIONS", 1)
 
 
 def _fresh(rng):

@@ -4,6 +4,7 @@ import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -155,7 +156,7 @@ def read_samples(given: Any) -> Vector:
     return samples
 
 
-def whole_numbers(numbers: Iterable[Fraction], work: Work) -> tuple[list[int], int]:
+def whole_numbers(numbers: Iterable[Fraction | Decimal], work: Work) -> tuple[list[int], int]:
     """Numerators over one denominator."""
     ratios = [number.as_integer_ratio() for number in work.each(numbers)]
     under = common_denominator((bottom for _, bottom in ratios), len(ratios))

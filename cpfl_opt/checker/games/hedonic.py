@@ -51,7 +51,7 @@ class Hedonic(Game):
         """Samples and means as arrays of Python integers, each with its denominator."""
         found: list[Any] = []
         for vector in (self.samples, self.means):
-            tops, under = whole_numbers((vector[at] for at in range(len(vector))), self.work)
+            tops, under = whole_numbers(vector.exactly(), self.work)
             found += [np.array(tops, dtype=object), under]
         return found[0], found[1], found[2].reshape(self.size, -1), found[3]
 

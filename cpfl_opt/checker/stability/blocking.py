@@ -21,7 +21,7 @@ Wish = str | int
 
 def holds(state: State, concept: str) -> bool:
     game, everyone = state.game, tuple(range(state.game.size))
-    if concept == "perfect" and isinstance(game, Hedonic) and not game.together:
+    if isinstance(game, Hedonic) and not game.together:
         # Where S <= V min n, no error is below S / n_k, the error alone.
         samples, unit, _, _ = game.whole
         if game.noise * unit <= game.prior * samples.min():

@@ -179,6 +179,8 @@ class Search:
         by_place = np.where(widths > 8 * self._pads[:-1], widths, 0) * np.sqrt(scatter)[:, None]
         by_count = np.where(most > least * (1 + 1e-6), noise / least - noise / most, 0)
         by_agent = np.maximum(0, _AGENT_BIAS * points[agent, -1] / most * (scatter + noise / most))
+        # Halving each side once makes 2^d boxes, and so many branches settle d agents for good.
+        by_agent[nodes.free.sum(axis=1) <= widths.shape[1]] = np.inf
         axes: Ints = np.column_stack([by_agent, by_place, np.zeros(len(most)), by_count]).argmax(axis=1) - 1
         return axes
 

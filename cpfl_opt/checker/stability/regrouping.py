@@ -53,6 +53,12 @@ def holds(state: State, concept: str, evidence: Any) -> bool:
 
 def dc_holds(state: State, concept: str) -> bool:
     game = state.game
+    if isinstance(game, Hedonic) and len(state.homes) == game.size:
+        # N times a set's loss is the sum of its pairs' (n_i + n_j) times theirs, each at least V min n - S.
+        samples, unit, _, _ = game.whole
+        least = game.prior * samples.min() - game.noise * unit
+        if least > 0 or (least == 0 and concept == "dc"):
+            return True
     sizes = range(2, max(_caps(game)) + 1)
     sets = game.listed() or (members for size in sizes for members in combinations(range(game.size), size))
     for members in game.work.each(sets):
