@@ -87,7 +87,7 @@ class Points:
         squares, noise = _squares(points - points[chosen[0]]), _CANCELLED * lengths
         while len(chosen) < count and (odds := weights * squares).any():
             if limit is not None and limit.reached:
-                rest = min(count - len(chosen), np.count_nonzero(shares := odds / odds.sum()))
+                rest = min(count - len(chosen), int(np.count_nonzero(shares := odds / odds.sum())))
                 chosen += generator.choice(len(odds), rest, replace=False, p=shares).tolist()
                 break
             trials = _drawn(odds, 4 + 2 * int(np.log(count)), generator)

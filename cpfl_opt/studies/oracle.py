@@ -19,7 +19,6 @@ from cpfl_opt.games.game import Game
 from cpfl_opt.games.samples import is_list
 from cpfl_opt.limits import Limit, Limited
 from cpfl_opt.numerics.decimals import non_negative
-from cpfl_opt.numerics.reals import exact_text
 from cpfl_opt.stability.concepts import read_concepts
 from cpfl_opt.studies.census.lattice import MOST_AGENTS
 from cpfl_opt.studies.census.survey import Findings, Survey
@@ -184,8 +183,8 @@ def _every_partition(survey: Survey, findings: dict[str, Findings], limit: Limit
 
 
 def _figures(survey: Survey, row: int) -> Line:
-    value = survey.worth(row) * survey.game.sense
-    return {"value": float(value), "exact": exact_text(value), "partition": _names(survey, row)}
+    value, exact = survey.stated(row)
+    return {"value": value, "exact": exact, "partition": _names(survey, row)}
 
 
 def _names(survey: Survey, row: int) -> list[list[str]]:

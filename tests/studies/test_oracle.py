@@ -1,11 +1,14 @@
 import json
 from fractions import Fraction
+from itertools import pairwise
 
 import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.cli.main import main
 from cpfl_opt.studies import oracle as oracles
+from cpfl_opt.studies.census.lattice import lattice_of
+from cpfl_opt.studies.census.ranks import resolution
 from cpfl_opt.studies.census.threats import BY_RANKS
 from tests.brute_force import Reference, compare
 from tests.brute_force_stability import CONCEPTS, holds
@@ -151,3 +154,16 @@ def test_payoffs_that_round_to_one_float_are_told_apart(excess):
         1 + (excess == 0),
         1,
     )
+
+
+def test_unequal_utilities_differ_by_the_resolution():
+    settings = {"samples": "1/3", "sampling_variance": "5/7", "prior_variance": "1/2", "dimension": 2}
+    games = [
+        *cp.generate("grid", 5, count=4, **settings),
+        *cp.generate("fractional", 6, count=4),
+        cp.Hedonic([0, 0.1, 0.3, 0.4], [1, 2.5, 1, 3], sampling_variance=0.3, prior_variance=0.01),
+    ]
+    for game in games:
+        coalitions = lattice_of(game.size).members[1:]
+        distinct = sorted({0, *(utility for members in coalitions for utility in game.utilities(members))})
+        assert min(high - low for low, high in pairwise(distinct)) >= resolution(game) > 0

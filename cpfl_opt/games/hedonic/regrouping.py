@@ -124,8 +124,7 @@ class HedonicScreen:
         total = masses.sum(axis=1, keepdims=True)
         shifts = centroids - np.einsum("ij,ijk->ik", masses / total, centroids)[:, None]
         noises = self._noise(total, squares.sum(axis=1, keepdims=True), squares / masses, -1)
-        agreed: Bools = (self._least_squares(shifts) + noises <= self._old_noises[unions]).all(axis=1)
-        return agreed
+        return np.asarray((self._least_squares(shifts) + noises <= self._old_noises[unions]).all(axis=1))
 
     def _compatible(self, homes: Ints) -> Bools:
         """Which two coalitions may accept one and the same centroid, in a union of any size.

@@ -1,14 +1,35 @@
 """Whole numbers that compare exactly as each agent's utilities do, so that floats can settle ties."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from cpfl_opt.games.capabilities import Located
 from cpfl_opt.games.game import Game
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Floats
 from cpfl_opt.stability.tables import Tables
 from cpfl_opt.studies.census.lattice import lattice_of
+from cpfl_opt.studies.families.graphs import GraphGame
+
+
+def resolution(game: Game) -> Fraction:
+    """Two unequal utilities differ by at least this. 0 if nothing is known."""
+    if isinstance(game, GraphGame):
+        return Fraction(1, game.unit * game.size**2)
+    if not isinstance(game, Located):
+        return Fraction(0)
+    # With the samples scaled to whole numbers that sum to M, an error times M^2 and this unit is whole.
+    (_, length), (counts, scale) = game.exact_means.integers(), game.exact_samples.integers()
+    unit = length**2 * (game.sampling_variance * scale).denominator * game.prior_variance.denominator
+    return Fraction(1, unit * sum(counts.tolist()) ** 4)
+
+
+def rounded_ranks(utilities: Floats, error: float) -> Floats:
+    """From floats that are within `error` of each other if, and only if, their utilities are equal."""
+    ascending = np.sort(utilities, axis=None)
+    return np.searchsorted(ascending[1:][np.diff(ascending) > error], utilities, "right").astype(np.float64)
 
 
 def exact_ranks(game: Game, forms: Bools, limit: Limit) -> Floats:

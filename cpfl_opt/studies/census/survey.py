@@ -5,6 +5,7 @@ Floats decide wherever a threat exceeds its rounding error. The rest is judged e
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from cpfl_opt.games.grid import Grid
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
-from cpfl_opt.numerics.reals import Exact, total
+from cpfl_opt.numerics.reals import Exact, exact_text, total
 from cpfl_opt.stability.verdicts import Judge, judge
 from cpfl_opt.studies.census.lattice import lattice_of
-from cpfl_opt.studies.census.ranks import exact_ranks
+from cpfl_opt.studies.census.ranks import exact_ranks, resolution, rounded_ranks
 from cpfl_opt.studies.census.threats import BY_RANKS, NARROWING, Threats
 
 _FEW_TIES = 10
@@ -60,6 +61,7 @@ class Survey:
         self.feasible = self.values > -np.inf
         self._worth = cache(lambda mask: game.worth(self.lattice.members[mask]))
         self._totals: dict[int, Exact] = {}
+        self._stated: dict[int, tuple[float, Any]] = {}
         self._judge = Judge(game)
 
     def masks(self, row: int) -> list[int]:
@@ -73,6 +75,13 @@ class Survey:
             self._limit.check()
             self._totals[row] = total(map(self._worth, self.masks(row)))
         return self._totals[row]
+
+    def stated(self, row: int) -> tuple[float, Any]:
+        """The value, rounded and as exact text. With logarithms that is slow, and rows recur."""
+        if row not in self._stated:
+            value = self.worth(row) * self.game.sense
+            self._stated[row] = float(value), exact_text(value)
+        return self._stated[row]
 
     def extreme(self, among: Bools, direction: int = 1) -> list[int]:
         """The partitions that are exactly the best among these, or with direction -1 the worst."""
@@ -134,13 +143,20 @@ class Survey:
 
     def _hold_exactly(self, rows: Ints, concept: str) -> Bools:
         many = len(rows) > _FEW_TIES
-        if concept in BY_RANKS and (many or self.game.kind == "table"):
+        if concept in BY_RANKS and (many or self.game.kind == "table" or self._floats_show_ties):
             return self._ranked.hold_by_ranks(concept, rows)[:, 0]
         return np.array([self._holds_exactly(row, concept, many) for row in rows.tolist()])
 
     @cached_property
+    def _floats_show_ties(self) -> bool:
+        return bool(float(resolution(self.game)) / self.scale > 4 * self._error)
+
+    @cached_property
     def _ranked(self) -> Threats:
-        ranks = exact_ranks(self.game, self.forms, self._limit)
+        if self._floats_show_ties:
+            ranks = rounded_ranks(self.utilities, self._error)
+        else:
+            ranks = exact_ranks(self.game, self.forms, self._limit)
         return Threats(ranks[:, :, None], self.worths[:, None], self.forms[:, None], self._limit)
 
     def _holds_exactly(self, row: int, concept: str, tabulate: bool) -> bool:

@@ -25,6 +25,7 @@ TIES_HOLD = ("rational", "nash", "core", "perfect", "dhp", "dc")
 BY_RANKS = ("rational", "nash", "individual", "contractual", "core", "perfect")
 """Those that `hold_by_ranks` decides."""
 
+_FEW_ROWS = 150
 _CELLS = 1 << 17
 """That one step handles: few enough to stay in a core's cache."""
 
@@ -59,6 +60,8 @@ class Threats:
                 return self._worst(_best(self._least_gains, self.lattice.within[:, :, None]), rows)
             case "perfect":
                 return self._worst(self._longings(), rows)
+            case "core" | "strict-core" if rows is not None and len(rows) <= _FEW_ROWS:
+                return self._few_cores(rows)
             case "core" | "strict-core":
                 return self._in_steps(lambda step: self._blocking(step).max(axis=1), rows)
             case "pareto":
@@ -81,7 +84,9 @@ class Threats:
 
     def from_coalitions(self, masks: Ints) -> Floats:
         """A floor under every threat to the core, from these blocking coalitions alone."""
-        gains = self.lattice.fold(self._least_gains.take(masks, axis=1), np.minimum)
+        least = (self._new[:, None, masks] - self._old[:, :, None]).min(axis=0).astype(np.float32)
+        least[:, ~self._forms[masks]] = least[masks, np.arange(len(masks))] = -np.inf
+        gains = self.lattice.fold(least, np.minimum)
         floors: Floats = np.ascontiguousarray(gains.swapaxes(0, 1)).max(axis=0)
         return floors
 
@@ -140,6 +145,18 @@ class Threats:
     def _blocking(self, rows: Ints) -> Floats:
         """By partition and coalition, its members' least gain."""
         return self.lattice.fold(self._least_gains, np.minimum, rows)
+
+    def _few_cores(self, rows: Ints) -> Floats:
+        """Without the table of `_least_gains`, which repays only many partitions."""
+        lattice = self.lattice
+        homes = lattice.blocks[lattice.labels[rows].T, rows]
+        own = self._new[np.arange(lattice.agents)[:, None], homes]
+        least = np.repeat(np.where(self._forms, np.inf, -np.inf)[None], len(rows), axis=0)
+        for new, old in zip(self._new, own, strict=True):
+            np.minimum(least, new - old[:, None], out=least)
+        least[np.arange(len(rows)), homes] = least[:, 0] = -np.inf
+        threats: Floats = least.max(axis=1).astype(np.float32).astype(np.float64)
+        return threats
 
     def _longings(self) -> Floats:
         """By home, the most that a member gains in any other coalition."""

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from operator import add
+from functools import lru_cache
+from itertools import accumulate, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.files.sources import decoded, opened
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.grid import mask_of, membership
+from cpfl_opt.games.grid import membership
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, slack
 from cpfl_opt.numerics.decimals import plain, rational
@@ -45,8 +45,8 @@ class GraphGame(Game):
     ) -> None:
         super().__init__(names, description=description)
         self.fractional = fractional
-        self._unit = math.lcm(*(weight.denominator for row in weights for weight in row))
-        self._whole = [[int(weight * self._unit) for weight in row] for row in weights]
+        self.unit = math.lcm(*(weight.denominator for row in weights for weight in row))
+        self._whole = [[int(weight * self.unit) for weight in row] for row in weights]
         self.weights = np.array(weights, dtype=np.float64)
 
     @property
@@ -69,35 +69,30 @@ class GraphGame(Game):
 
     def _totals(self, members: Members) -> tuple[list[int], int]:
         """The members' payoffs, over one divisor."""
-        mask, (low, high) = mask_of(members), self._half_sums
-        first, second = low[mask & len(low) - 1], high[mask // len(low)]
-        return [first[at] + second[at] for at in members], self._unit * (
-            len(members) if self.fractional else 1
-        )
-
-    @cached_property
-    def _half_sums(self) -> list[list[list[int]]]:
-        """For each half of the agents, by its subset, what every agent gets from that subset."""
-        columns, halves = list(zip(*self._whole, strict=True)), []
-        for half in (columns[: self.size // 2], columns[self.size // 2 :]):
-            sums = [[0] * self.size]
-            for column in half:
-                sums += [list(map(add, row, column)) for row in sums]
-            halves.append(sums)
-        return halves
+        divisor = self.unit * (len(members) if self.fractional else 1)
+        return [sum(map(self._whole[at].__getitem__, members)) for at in members], divisor
 
     def _data(self, arrays: bool) -> dict[str, Any]:
-        coalitions: list[Members] = [()]
         named: list[list[str]] = [[]]
-        for at, name in enumerate(self.names):
-            coalitions += [(*members, at) for members in coalitions]
+        fits = max(abs(weight) for row in self._whole for weight in row) * self.size < 1 << 63
+        totals = np.zeros((1, self.size), dtype=np.int64 if fits else object)
+        for name, column in zip(self.names, np.array(self._whole, dtype=totals.dtype).T, strict=True):
             named += [[*names, name] for names in named]
+            totals = np.vstack([totals, totals + column])
+        inside = membership(np.arange(len(named)), self.size)
+        payoffs = totals[inside].tolist()
+        if self.fractional or self.unit > 1:
+            sizes = inside.sum(axis=1)
+            divisors = (
+                (self.unit * size for size in sizes.repeat(sizes).tolist())
+                if self.fractional
+                else repeat(self.unit)
+            )
+            payoffs = list(map(_plain_ratio, payoffs, divisors))
+        runs = pairwise(accumulate(map(len, named)))
         values = [
-            {
-                "coalition": names,
-                "payoffs": totals if divisor == 1 else [_plain_ratio(t, divisor) for t in totals],
-            }
-            for names, (totals, divisor) in zip(named[1:], map(self._totals, coalitions[1:]), strict=True)
+            {"coalition": names, "payoffs": payoffs[start:end]}
+            for names, (start, end) in zip(named[1:], runs, strict=True)
         ]
         return {"agents": list(self.names), "values": values}
 

@@ -155,7 +155,7 @@ class Unstable(Goal):
     def confirm(self, game: Game) -> Catch | None:
         if self.algorithm is None:
             optimum = solve(game, all=True, time_limit=self.limit)
-            partitions = [] if optimum.truncated else optimum.partitions
+            partitions = [] if optimum.truncated else optimum.partitions or []
         else:
             partitions = list(filter(None, [self._partition(game)]))
         catch = None
@@ -197,7 +197,7 @@ class Gap(Goal):
 
     def confirm(self, game: Game) -> Catch | None:
         partition, optimum = self._partition(game), solve(game, gap=0, time_limit=self.limit)
-        if partition is None or optimum.status != "optimal":
+        if partition is None or optimum.status != "optimal" or optimum.finding.worth is None:
             return None
         gap = Problem(game, None).relative_gap(game.partition_worth(partition), optimum.finding.worth)
         return Catch(game, optimum, float(gap), partition)
