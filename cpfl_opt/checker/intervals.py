@@ -66,10 +66,11 @@ class _Paths:
             self._floors.append(self._floor(queue[0][0], end) + penalty)
             takeover = end + 1
             while queue and end < size:
-                first = max(queue[-1][1], end + 1)
-                takeover = self._first_win(queue[-1][0], end, first)
-                if takeover > first:
+                rival, first = queue[-1][0], max(queue[-1][1], end + 1)
+                if not self._wins(rival, end, first):
+                    takeover = self._first_win(rival, end, first + 1)
                     break
+                takeover = first
                 queue.pop()
             if takeover <= size:
                 queue.append((end, takeover))
@@ -83,8 +84,14 @@ class _Paths:
         return bisect_left(ends, True, low, min(low + step - 1, len(ends)), key=wins)
 
     def _wins(self, early: int, late: int, end: int) -> bool:
-        lead = self._floor(early, end) - self._floor(late, end)
-        if abs(lead) > 2 * end:
+        """The savings are compared over their common denominator, as a division takes longer."""
+        moments, weights = self._moments, self._weights
+        first, first_weight = moments[end] - moments[early], weights[end] - weights[early]
+        second, second_weight = moments[end] - moments[late], weights[end] - weights[late]
+        under = first_weight * second_weight
+        lead = (second * second * first_weight - first * first * second_weight) << _GUARD_BITS
+        lead += (self._floors[early] - self._floors[late]) * under
+        if abs(lead) > 2 * end * under:
             return lead > 0
         return self._cost(early) + self._saving(late, end) > self._cost(late) + self._saving(early, end)
 

@@ -50,11 +50,8 @@ class ListedPricer(Pricer):
         costs = self._costs(prices, rules)
         return float(costs.min(initial=0)), self._coalitions[costs < 0]
 
-    def within(
-        self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit
-    ) -> Coalitions | None:
-        near = self._costs(prices, rules) <= min(threshold, 1e308)
-        return self._coalitions[near] if np.count_nonzero(near) <= most else None
+    def within(self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit) -> Coalitions:
+        return self._coalitions[self._costs(prices, rules) <= min(threshold, 1e308)]
 
     def plain_prices(self) -> tuple[Prices, float]:
         """Each agent's best equal share of any coalition."""

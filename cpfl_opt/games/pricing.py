@@ -166,10 +166,8 @@ class Pricer(ABC):
         """
 
     @abstractmethod
-    def within(
-        self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit
-    ) -> Coalitions | None:
-        """A superset of the coalitions up to a reduced cost, or None if there are more than `most`."""
+    def within(self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit) -> Coalitions:
+        """A superset of the coalitions up to a reduced cost. It may be cut once it has more than `most`."""
 
     @abstractmethod
     def plain_prices(self) -> tuple[Prices, float]:

@@ -46,8 +46,10 @@ def _terms(points: Points, work: Work) -> tuple[Floats, Floats]:
         points.constant - error * abs(points.constant),
         points.bases - error * np.abs(points.bases),
     )
-    distances = np.array([((points.points - point) ** 2).sum(axis=1) for point in work.each(points.points)])
-    pairs = np.outer(n, n) * (distances * (1 - error)) + (np.outer(n, bases) + np.outer(bases, n))
+    pairs = np.empty((len(n), len(n)))
+    for at, point in enumerate(work.each(points.points)):
+        distances = ((points.points - point) ** 2).sum(axis=1)
+        pairs[at] = n[at] * n * (distances * (1 - error)) + (n[at] * bases + bases[at] * n)
     np.fill_diagonal(pairs, 0)
     return n * (constant + bases - points.owns * (1 + error)), pairs
 

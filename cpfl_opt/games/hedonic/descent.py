@@ -12,10 +12,10 @@ from cpfl_opt.numerics.threads import on_all_cores
 
 _LONE_SEEDS = 12
 """For each coalition of the size that the given seeds have."""
-_LEAST_LONE_SEEDS = 500
+_LEAST_LONE_SEEDS = 250
 _SEEDS_A_PATCH, _MOST_PATCHES = 48, 300
 """Each patch looks at every block once."""
-_FEW_STEPS = 1 << 17
+_FEW_STEPS = 1 << 18
 """A pass over so many numbers costs less than cutting a patch."""
 _STEPS_A_CALL = 1 << 25
 

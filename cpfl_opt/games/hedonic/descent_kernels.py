@@ -12,6 +12,8 @@ from cpfl_opt.numerics.arrays import Bools, Floats, Ints
 from cpfl_opt.numerics.kernels import Kernel, inner
 
 _MOST_PASSES = 60
+_DESCENT_PASSES = 6
+"""A coalition that is still moving then is the seed of the next round."""
 _MOST_STEPS = 1 << 29
 """A kernel cannot be interrupted, so it settles a large partition over several calls."""
 
@@ -79,7 +81,7 @@ def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Bools
         for at in range(starts[seed], starts[seed + 1]):
             mass = _flip(blocks, members[at], held, rivals, mean, mass)
         first, alone = members[starts[seed]], size == 1
-        for sweep in range(_MOST_PASSES):
+        for sweep in range(_DESCENT_PASSES):
             moved = gathers = alone and sweep == 0
             for block in range(len(weights)):
                 distance, weight = 0.0, weights[block]
@@ -97,7 +99,7 @@ def descend_coalitions(blocks: Blocks, starts: Ints, members: Ints, found: Bools
                 if gains and rivals[block] == 0:
                     size += 1 - 2 * held[block]
                     mass, moved = _flip(blocks, block, held, rivals, mean, mass), True
-            if sweep == 0 or not moved or sweep == _MOST_PASSES - 1:
+            if sweep == 0 or not moved or sweep == _DESCENT_PASSES - 1:
                 for block in range(len(weights)):
                     found[2 * seed, block] |= sweep == 0 and held[block] > 0
                     found[2 * seed + 1, block] = held[block]

@@ -82,14 +82,12 @@ class HedonicPricer(Pricer):
                 kept += found.shape[0]
         return floor, stacked(parts, rules.agents)
 
-    def within(
-        self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit
-    ) -> Coalitions | None:
+    def within(self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit) -> Coalitions:
         listed: dict[tuple[int, ...], None] = {}
         for _, found in self._search(prices, rules, min(threshold, 1e270), True, limit):
             listed.update(dict.fromkeys(as_members(found)))
             if len(listed) > most:
-                return None
+                break
         return as_rows(list(listed), rules.agents)
 
     def plain_prices(self) -> tuple[Prices, float]:

@@ -38,6 +38,7 @@ class SiloPricer(Pricer):
         """`terms` has each size from 1 up. `forms` settles a budget that floats leave open."""
         self._samples, self._gain, self._terms, self._forms = samples, gain, terms, forms
         self._weights, self._charges = np.array([(0, 0), *((t.weight, t.charge) for t in terms)]).T
+        self._usable = list(filter(self._may_form, terms))
 
     @classmethod
     def of(cls, game: Pooled, forms: Callable[[Members], bool]) -> "SiloPricer":
@@ -80,14 +81,12 @@ class SiloPricer(Pricer):
                 parts.append(found)
         return float(floor[0]), stacked(parts, rules.agents)
 
-    def within(
-        self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit
-    ) -> Coalitions | None:
+    def within(self, prices: Prices, rules: Rules, threshold: float, most: int, limit: Limit) -> Coalitions:
         reach, parts, kept = np.full(1, min(threshold, 1e300)), [], 0
         for terms, found, costs in self._found(prices, rules, reach, None, limit):
             parts.append(self._affordable(terms, found[costs <= reach], costs[costs <= reach], len(costs))[0])
             if (kept := kept + parts[-1].shape[0]) > most:
-                return None
+                break
         return stacked(parts, rules.agents)
 
     def plain_prices(self) -> tuple[Prices, float]:
@@ -95,7 +94,7 @@ class SiloPricer(Pricer):
         sizes = np.arange(1, len(self._samples) + 1)
         gains = self._weights[1:] * self._gain(np.cumsum(np.sort(self._samples)[::-1]))
         shares = (gains * (1 + _ROOM) - self._charges[1:] * (1 - _ROOM)) / sizes + 1e-150
-        usable = [np.count_nonzero(terms.needs < np.inf) >= terms.size for terms in self._terms]
+        usable = [terms.size - 1 for terms in self._usable]
         return Prices(np.full(len(sizes), shares[usable].max(initial=shares.min()))), 0.0
 
     def estimate(self, labels: Ints | None, limit: Limit) -> Estimate:
@@ -111,15 +110,18 @@ class SiloPricer(Pricer):
     def _found(
         self, prices: Prices, rules: Rules, threshold: Floats, beam: int | None, limit: Limit
     ) -> Iterator[tuple[Terms, Coalitions, Floats]]:
-        for terms in self._terms:
+        for terms in self._usable:
             limit.check()
-            if self._may_form(terms):
-                search = SizeSearch(terms, self._gain, self._samples, prices, rules)
-                yield from ((terms, *found) for found in search.finished(threshold, beam, limit))
+            search = SizeSearch(terms, self._gain, self._samples, prices, rules)
+            yield from ((terms, *found) for found in search.finished(threshold, beam, limit))
 
     def _may_form(self, terms: Terms) -> bool:
-        richest = np.sort(terms.stakes)[-terms.size :].sum() * (1 + slack(4 * len(self._samples) + 64))
-        return bool(np.count_nonzero(terms.needs <= richest) >= terms.size)
+        """The stakes must cover each need. Then stake / need is at least a member's share of the bill."""
+        margin = 1 + slack(4 * len(self._samples) + 64)
+        content = terms.needs <= np.sort(terms.stakes)[-terms.size :].sum() * margin
+        with np.errstate(all="ignore"):
+            shares = np.sort(terms.stakes[content] / terms.needs[content])
+            return len(shares) >= terms.size and not shares[-terms.size :].sum() * margin < 1
 
     def _affordable(
         self, terms: Terms, found: Coalitions, costs: Floats, most: int

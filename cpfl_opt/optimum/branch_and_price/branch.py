@@ -1,6 +1,7 @@
 """The partitions that one node of the search speaks for, and the bound that feasible prices put on them."""
 
 from dataclasses import dataclass, replace
+from decimal import MAX_PREC, Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property
 
@@ -101,7 +102,9 @@ class Bound:
     def total(self) -> Fraction:
         ranges = self.branch.count_range
         counted = (max(price * end for end in ranges(m)) for m, price in self.count_prices.items())
-        return sum(self.agent_prices, sum(counted, Fraction(0)))
+        with localcontext(prec=MAX_PREC):  # far quicker than fractions, and as exact
+            paid = sum(map(Decimal, map(repr, self.prices.agents.tolist())))
+        return Fraction(paid) + sum(counted)
 
     def step(self, rule: str) -> Step:
         counts = {str(size): plain(price) for size, price in self.count_prices.items()}

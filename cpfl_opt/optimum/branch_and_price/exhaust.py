@@ -1,6 +1,7 @@
 """Closing a branch by trying every cover whose reduced costs fit in the gap that its prices leave."""
 
 from collections import Counter
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.pricing import as_members
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.reals import Exact, enclose, float_above, total
+from cpfl_opt.numerics.reals import Exact, enclose, float_above
 from cpfl_opt.optimum.branch_and_price.branch import Bound
 from cpfl_opt.optimum.branch_and_price.incumbent import Incumbent
 
@@ -28,7 +29,8 @@ class Column(NamedTuple):
     worth: Exact
 
 
-class Cover(NamedTuple):
+@dataclass(slots=True)
+class Cover:
     """Disjoint columns: the last one, and the cover before it."""
 
     cost: int
@@ -36,6 +38,7 @@ class Cover(NamedTuple):
     tally: int
     pivot: int
     last: "tuple[Column, Cover] | None"
+    known_worth: "Exact | None" = None
 
     def prefixes(self) -> "list[Cover]":
         found = [self]
@@ -47,7 +50,15 @@ class Cover(NamedTuple):
         return [cover.last[0] for cover in self.prefixes() if cover.last is not None]
 
     def worth(self) -> Exact:
-        return total(column.worth for column in self.columns())
+        """Summed only when floats cannot decide, and then kept, as tied covers share most of it."""
+        unknown, cover = [], self
+        while cover.known_worth is None and cover.last is not None:
+            unknown.append((cover, cover.last[0]))
+            cover = cover.last[1]
+        worth = Fraction(0) if cover.known_worth is None else cover.known_worth
+        for cover, column in reversed(unknown):
+            cover.known_worth = worth = worth + column.worth
+        return worth
 
 
 class Exhaustion:
@@ -64,14 +75,12 @@ class Exhaustion:
         """True if nothing in the branch beats both the bar and the incumbent."""
         if self._budget is not None and self._budget < 0:
             return True
-        bound, reach = (
-            self._bound,
-            float("inf") if self._budget is None else float_above(min(self._budget, Fraction(10**305))),
-        )
+        bound = self._bound
+        reach = float("inf") if self._budget is None else float_above(min(self._budget, Fraction(10**305)))
         listed = bound.pricer.within(bound.prices, bound.branch.rules, reach, most_columns, self._limit)
-        return listed is not None and self._search(
-            self._grouped(self._columns(as_members(listed))), most_moves
-        )
+        if listed.shape[0] > most_columns:
+            return False
+        return self._search(self._grouped(self._columns(as_members(listed))), most_moves)
 
     def _room(self) -> Fraction | None:
         bars = [bar for bar in (self._bar, self._incumbent.finding.worth) if bar is not None]
@@ -126,6 +135,8 @@ class Exhaustion:
             if cover.mask == everyone:
                 if self._offer(cover):
                     fruitful.update((prefix.mask, prefix.tally) for prefix in cover.prefixes())
+                if self._problem.ties and self._incumbent.closes(self._bound.total):
+                    return True
                 allowance = self._parts(self._room())
                 continue
             pivot = next(at for at in range(cover.pivot, len(groups)) if not groups[at][0] & cover.mask)

@@ -15,6 +15,7 @@ from cpfl_opt.numerics.arrays import Ints
 from cpfl_opt.numerics.reals import Exact, enclose, magnitude
 from cpfl_opt.optimum.branch_and_price.generation import Aim
 from cpfl_opt.optimum.branch_and_price.master import Columns, Master
+from cpfl_opt.optimum.branch_and_price.ties import nearby_ties
 from cpfl_opt.optimum.branch_and_price.vertex import best_cover
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
 
@@ -32,6 +33,8 @@ class Incumbent:
         self._rounded: set[bytes] = set()
         self._ties: set[Partition] = set()
         self._tied_at: Exact | None = None
+        self._cutoff: tuple[Exact | None, Exact | None] = None, None
+        self._walked: Partition | None = None
         self.step = self._problem.game.step()
 
     @property
@@ -52,8 +55,13 @@ class Incumbent:
         worth, gap = self.finding.worth, self._problem.gap
         if worth is None or not gap:
             return worth
-        shared = self._problem.game.shared_worth(self._problem.coalitions or 0)
-        return max(worth, enclose(worth + magnitude(worth - shared) * (gap / (1 + gap)))[0])
+        if self._cutoff[0] is not worth:  # comparing logarithms is slow
+            shared = self._problem.game.shared_worth(self._problem.coalitions or 0)
+            self._cutoff = (
+                worth,
+                max(worth, enclose(worth + magnitude(worth - shared) * (gap / (1 + gap)))[0]),
+            )
+        return self._cutoff[1]
 
     def stepped(self, bound: Fraction) -> Fraction:
         return bound // self.step * self.step if self.step else bound
@@ -120,6 +128,15 @@ class Incumbent:
         gains -= np.bincount(parts[new.shape[0] :], self._pricer.worths(old))
         is_new = np.arange(len(parts)) < new.shape[0]
         return packed(both[(gains[parts] > 0) == is_new])
+
+    def collect_nearby_ties(self, limit: Limit) -> None:
+        """Where ties are too many to exhaust, moves of single agents often fill the list."""
+        if (best := self.finding.partition) is not None and best is not self._walked:
+            self._walked = best
+            for tie in nearby_ties(self._problem, self._pricer, best, limit):
+                self.ties.add(tie)
+                if not self.collecting:
+                    return
 
     def offer(self, labels: Ints) -> bool:
         """Floats spare most partitions their exact evaluation."""

@@ -38,7 +38,7 @@ class Relaxation:
         """
         pricer, reach = self._feasible.pricer, float_above(min(threshold, Fraction(10**305)))
         listed = pricer.within(self._feasible.prices, self._feasible.branch.rules, reach, most, limit)
-        return None if listed is None else (as_members(listed), {"method": pricer.list_method})
+        return None if listed.shape[0] > most else (as_members(listed), {"method": pricer.list_method})
 
 
 def relax(finding: Finding, limit: Limit) -> Relaxation:

@@ -31,7 +31,7 @@ _FEW_COLUMNS, _FEW_MOVES = 2000, 100_000
 _MOST_COLUMNS = 1 << 20
 _MOST_ROWS = 4000
 """The barrier factors a dense matrix with a row for each agent, and cannot be stopped meanwhile."""
-_LEAST_ANNEALED = 100
+_LEAST_ANNEALED = 250
 """Agents. With fewer, the barrier alone is as quick."""
 _COMBINING = {2 * 3**power for power in range(20)}
 """After so many nodes, an integer program looks for a better partition."""
@@ -77,17 +77,20 @@ class Search:
 
     def run(self) -> None:
         following: tuple[Node, Start] | None = self.root, self.first_start()
-        while following is not None:
-            self._current = following[0]
-            following = self._work_on(*following)
-            self._current = None if following is None else following[0]
-            self._publish()
-            if following is None and self._waiting:
-                following = heapq.heappop(self._waiting)[2:]
+        try:
+            while following is not None:
+                self._current = following[0]
+                following = self._work_on(*following)
+                self._current = None if following is None else following[0]
+                self._publish()
+                if following is None and self._waiting:
+                    following = heapq.heappop(self._waiting)[2:]
+        finally:
+            if self._finding.problem.ties and self._finding.partition is not None and self._finding.settled:
+                self._finding.ties = list(self.incumbent.ties | {self._finding.partition})
         if self._stranded and not (self._finding.settled and not self._finding.problem.ties):
             raise Stopped(f"more than {_MOST_COLUMNS:,} coalitions, or too many covers, lie within the gap")
         if self._finding.problem.ties and self._finding.worth is not None:
-            self._finding.ties = sorted(self.incumbent.ties, key=lambda tie: tie.coalitions)
             self._finding.all_ties = self.incumbent.collecting
             self._finding.close(partial(self.root.steps, self._finding.worth, self._finding.all_ties))
 
@@ -190,12 +193,17 @@ class Search:
             return False
         if worth is not None and float(node.bound.total - worth) < 1.5 * gap:
             bar = worth
-        effort = (_MOST_COLUMNS, np.inf) if last_resort else (_FEW_COLUMNS, _FEW_MOVES)
-        if not Exhaustion(self.incumbent, node.bound, bar, self._limit).run(*effort):
-            self._failed_gap = min(self._failed_gap, 0.7 * gap)
-            return False
-        node.rule, node.ceiling = "exhaust", bar
-        return True
+        for effort in [(_FEW_COLUMNS, _FEW_MOVES), *[(_MOST_COLUMNS, np.inf)] * last_resort]:
+            is_exhausted = Exhaustion(self.incumbent, node.bound, bar, self._limit).run(*effort)
+            if not is_exhausted and self.incumbent.collecting:
+                self.incumbent.collect_nearby_ties(self._limit)
+            if self._finding.problem.ties and self.incumbent.closes(node.bound.total):
+                return True  # the list of ties is full
+            if is_exhausted:
+                node.rule, node.ceiling = "exhaust", bar
+                return True
+        self._failed_gap = min(self._failed_gap, 0.7 * gap)
+        return False
 
     def _publish(self) -> None:
         """Hand the finding the highest ceiling of any leaf."""

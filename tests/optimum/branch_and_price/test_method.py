@@ -9,7 +9,7 @@ import pytest
 import cpfl_opt as cp
 from benchmarks.inputs import cloud, consortium
 from cpfl_opt.limits import Limit
-from cpfl_opt.optimum.branch_and_price import method, proofs, search
+from cpfl_opt.optimum.branch_and_price import incumbent, method, proofs, search
 from cpfl_opt.optimum.problem import Problem
 from tests.random_games import build, draw
 from tests.routes import force
@@ -155,9 +155,8 @@ def test_a_stopped_search_certifies_its_gap(polls, monkeypatch):
 @pytest.mark.parametrize("coalitions", [None, 30])
 def test_annealing_alone_comes_close(coalitions, monkeypatch):
     game = cloud(150, 0)
-    with monkeypatch.context() as patch:
-        patch.setattr(search, "_LEAST_ANNEALED", 1000)
-        best = cp.solve(game, coalitions=coalitions)
+    best = cp.solve(game, coalitions=coalitions)
+    monkeypatch.setattr(search, "_LEAST_ANNEALED", 0)
     monkeypatch.setattr(search, "_MOST_ROWS", 10)
     found = cp.solve(game, coalitions=coalitions)
     assert found.bound <= best.value
@@ -180,6 +179,7 @@ def test_prices_too_slow_to_prove_give_way_to_weaker_ones(monkeypatch):
     def slow_in_full(seconds, master, prices, *others):
         return None if (prices.agents == master.prices.agents).all() else within(60, master, prices, *others)
 
+    monkeypatch.setattr(search, "_LEAST_ANNEALED", 0)
     monkeypatch.setattr(search, "_MOST_ROWS", 10)
     monkeypatch.setattr(proofs, "_within", slow_in_full)
     found = cp.solve(game)
@@ -196,6 +196,14 @@ def test_agents_with_one_mean_tie_in_too_many_coalitions_to_list(noise, prior, c
     found = cp.solve(game, coalitions=coalitions, gap=0)
     assert (found.value, found.gap) == (value, 0)
     assert cp.verify(found.certificate(), time_limit=20).valid
+
+
+def test_countless_ties_are_cut_short(monkeypatch):
+    monkeypatch.setattr(incumbent, "MOST_TIES", 50)
+    found = cp.solve(cp.Hedonic(np.tile(np.eye(2), (30, 1)), sampling_variance=0), all=True)
+    assert (found.value, found.truncated) == (0, True)
+    assert len(found.partitions) > 50
+    certified_rules(found)
 
 
 def test_all_alone_is_not_accepted_where_a_pair_gains():
