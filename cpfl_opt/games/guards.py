@@ -1,7 +1,6 @@
 """Checking what the methods of a user's own game return, before a solver relies on it."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import wraps
 from typing import Any
 
@@ -55,5 +54,4 @@ def _cause(given: Any, members: Members) -> str | None:
 
 
 def _number(given: Any, place: str) -> Exact:
-    short = type(given) is Fraction and given.numerator.bit_length() + given.denominator.bit_length() < 900
-    return given if short or isinstance(given, LogNumber) else rational(given, place)
+    return given if isinstance(given, LogNumber) else rational(given, place)

@@ -40,9 +40,9 @@ def rational(number: object, place: str, largest: float = LARGEST) -> Fraction:
         exact = _decimal(str(number), number, place)
     else:
         raise InputError(f"{place} is missing" if number is None else _not_a_number(place, number))
-    if abs(exact) > largest:
+    if abs(exact.numerator) > int(largest) * exact.denominator:
         raise InputError(f"{place} is too large: the limit is {largest:g}")
-    if exact and not float(exact):
+    if exact and not exact.numerator / exact.denominator:
         raise InputError(f"{place} is too close to 0: the limit is 1e{SMALLEST_EXPONENT + 1}")
     return exact
 

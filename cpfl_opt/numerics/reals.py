@@ -164,12 +164,18 @@ def enclose(number: Exact) -> tuple[Fraction, Fraction]:
 
 
 def float_below(number: Exact) -> float:
-    low = enclose(number)[0]
-    return float(low) if float(low) <= low else math.nextafter(float(low), -math.inf)
+    return _rounded_down(*enclose(number)[0].as_integer_ratio())
 
 
 def float_above(number: Exact) -> float:
-    return 0.0 - float_below(-number)
+    top, bottom = enclose(number)[1].as_integer_ratio()
+    return 0.0 - _rounded_down(-top, bottom)
+
+
+def _rounded_down(top: int, bottom: int) -> float:
+    near = top / bottom
+    own_top, own_bottom = near.as_integer_ratio()
+    return near if own_top * bottom <= top * own_bottom else math.nextafter(near, -math.inf)
 
 
 def exact_text(number: Exact) -> str | list[str]:

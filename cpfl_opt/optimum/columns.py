@@ -5,12 +5,15 @@ A coalition's reduced cost is its members' prices, plus the price of one more co
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cpfl_opt.games.grid import Grid, member_sums
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Floats, Ints, slack
+
+_SMALL = 3
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,19 @@ class GridColumns(Columns):
             costs[block] = partial[np.arange(len(partial)), best[block]] + by_row[block]
 
         self._grid.each_block(scan, limit)
-        rows = _least(costs, count)
-        return self._listing(rows * len(by_column) + best[rows], costs[rows], -np.inf)
+        rows = _least(costs, count // 2 + 1)
+        # The cheapest are mostly large and alike. Small ones pin the prices down in a third of the scans.
+        small_rows, small_columns, worths, sizes = self._small
+        small = (by_column[small_columns] - worths + by_row[small_rows, None]).reshape(-1)
+        picks = _least(small / sizes, count // 2)
+        row, column = np.divmod(picks, len(small_columns))
+        cells = np.append(rows, small_rows[row]) * len(by_column) + np.append(
+            best[rows], small_columns[column]
+        )
+        cells, first = np.unique(cells, return_index=True)
+        costs = np.append(costs[rows], small[picks])[first]
+        order = np.argsort(costs, kind="stable")
+        return self._listing(cells[order], costs[order], -np.inf)
 
     def cheapest(self, prices: Prices, count: int, horizon: float, limit: Limit) -> Listing:
         by_row, by_column = self._halves(prices)
@@ -112,6 +126,18 @@ class GridColumns(Columns):
 
     def worthless(self) -> "GridColumns":
         return GridColumns(self._grid, self._ceilings, weigh=False)
+
+    @cached_property
+    def _small(self) -> tuple[Ints, Ints, Floats, Ints]:
+        """The rows and the columns with few members, and their cells' worths and sizes."""
+        grid = self._grid
+        rows, columns = (
+            np.flatnonzero(np.bitwise_count(half) <= _SMALL) for half in (grid.rows, grid.columns)
+        )
+        worths = self._worths(self._ceilings[np.ix_(rows, columns)])
+        worths[0, 0] = -np.inf
+        sizes = np.bitwise_count(grid.rows[rows, None] | grid.columns[columns]).reshape(-1)
+        return rows, columns, worths, np.maximum(sizes, 1).astype(np.int64)
 
     def _halves(self, prices: Prices) -> tuple[Floats, Floats]:
         shaded = prices.shaded()

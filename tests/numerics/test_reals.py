@@ -1,3 +1,4 @@
+import math
 import random
 from fractions import Fraction
 
@@ -6,7 +7,7 @@ import pytest
 
 from cpfl_opt.checker import reals as checker
 from cpfl_opt.errors import Stopped
-from cpfl_opt.numerics.reals import enclose, exact_text, log, sign
+from cpfl_opt.numerics.reals import enclose, exact_text, float_above, float_below, log, sign
 
 BOTH = pytest.mark.parametrize("ln", [log, checker.ln], ids=["solver", "checker"])
 
@@ -42,3 +43,12 @@ def test_stated_intervals_enclose():
     low, high = map(Fraction, exact_text(log(2)))
     assert low < Fraction("0.693147180559945309417232121458") < high
     assert enclose(log(Fraction(10**40 + 1, 10**40)))[0] > 0
+
+
+def test_floats_around_a_fraction_are_the_nearest():
+    rng = random.Random(2)
+    for _ in range(500):
+        number = Fraction(rng.randint(-99, 99), rng.randint(1, 16)) * Fraction(2) ** rng.randint(-1090, 900)
+        low, high = float_below(number), float_above(number)
+        assert low <= number < math.nextafter(low, math.inf)
+        assert math.nextafter(high, -math.inf) < number <= high
