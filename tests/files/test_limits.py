@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import zipfile
 from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -143,3 +146,16 @@ def test_python_refuses_them_too(number):
     ):
         with pytest.raises(cp.InputError):
             attempt()
+
+
+def test_the_manual_states_the_constants():
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    links = re.findall(r"\[([\d,e-]+)( GiB)?\]\(\.\./([\w/]+?)(?:/__init__)?\.py#(\w+)\)", page)
+    assert len(links) == page.count(".py#") > 0
+    stated = {
+        (path, name): float(text.replace(",", "")) * (2**30 if unit else 1)
+        for text, unit, path, name in links
+    }
+    assert stated == {
+        (path, name): getattr(import_module(path.replace("/", ".")), name) for path, name in stated
+    }
