@@ -149,9 +149,7 @@ def solve_stable(
     # A game in which all may stand in their smallest groups has a partition, so the concepts are the cause.
     if problem.coalitions is None and all(map(problem.game.forms, problem.game.smallest_groups)):
         return solution
-    game = problem.game
-    surely_feasible = problem.coalitions is None and all(map(game.forms, game.smallest_groups))
-    return solution if surely_feasible else replace(solution, reason=optimum().reason)
+    return replace(solution, reason=optimum().reason)
 
 
 def _answer(
