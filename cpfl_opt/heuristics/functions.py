@@ -1,5 +1,6 @@
 """A user's Python function as an algorithm."""
 
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -76,9 +77,10 @@ def load_function(text: str) -> Callable[..., Any]:
 
 def _described(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    last_own = max(
+    called = max(
         at for at, frame in enumerate(frames) if Path(frame.filename).parent == Path(__file__).parent
     )
-    theirs = [frame for frame in frames[last_own + 1 :] if not frame.filename.startswith("<frozen")]
+    ours = ("<frozen", str(Path(__file__).parents[1]) + os.sep)
+    theirs = [frame for frame in frames[called + 1 :] if not frame.filename.startswith(ours)]
     place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in theirs[:1])
     return f"{type(error).__name__}{f': {str(error)[:300]}' * bool(str(error))}{place}"
