@@ -236,10 +236,10 @@ WEIGHTS = {
     enumeration: 18,
     intervals: 10,
     size_profiles: 8,
-    branch_and_price: 12,
+    branch_and_price: 9,
     stable_search: 18,
     price: 8,
-    check: 18,
+    check: 21,
     oracle: 6,
     milp: 2,
 }
