@@ -1,6 +1,6 @@
 """The enumerating solver beside Pyomo with all columns and a compiled subset DP, and at its largest sizes.
 
-python -m benchmarks.enumeration [pyomo] [dp] [scale] [--seed N]
+python -m benchmarks.enumeration [pyomo] [dp] [scale] [ties] [--seed N]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import numpy as np
 import cpfl_opt as cp
 from benchmarks.inputs import DISTRIBUTIONS, cloud, consortium, table_values
 from benchmarks.timing import timed, versus
+from cpfl_opt.games.grid import membership
 
 
 @numba.njit
@@ -84,8 +85,23 @@ def at_scale(seed):
     print(f"peak memory, drawing the tables included: {peak:.1f} GB")
 
 
+def with_ties(seed):
+    """Nearly every coalition ties, and no two agents are interchangeable."""
+    rng, inside = np.random.default_rng(seed), membership(np.arange(1 << 20), 20)
+    games = {
+        "additive floats": cp.Table(inside @ rng.random(20)),
+        "equidistant": cp.Hedonic(np.eye(20), sampling_variance=1),
+        "V = S / n": cp.Hedonic(rng.normal(0, 1e-9, (20, 2)), 10, sampling_variance=2, prior_variance=0.2),
+    }
+    for name, game in games.items():
+        found, seconds = timed(cp.solve, game)
+        print(f"20 {name}: {found.status} in {seconds:.2f} s")
+    found, seconds = timed(cp.solve, cp.Table(inside @ rng.integers(1, 1000, 20)), all=True)
+    print(f"20 additive integers: {len(found.partitions):,} of 5e13 ties in {seconds:.2f} s")
+
+
 if __name__ == "__main__":
-    parts = {"pyomo": beside_pyomo, "dp": beside_dp, "scale": at_scale}
+    parts = {"pyomo": beside_pyomo, "dp": beside_dp, "scale": at_scale, "ties": with_ties}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seed", type=int, default=101)

@@ -48,7 +48,7 @@ def measure(agents, shape, aim, seeds, most_seconds):
     rows = []
     for seed in seeds:
         game = organisations(agents, seed, shape, **rules)
-        found, seconds = timed(cp.solve, game, objective=objective, time_limit=2 * most_seconds)
+        found, seconds = timed(cp.solve, game, objective=objective, time_limit=most_seconds)
         text = json.dumps(found.certificate())
         checked, check_seconds = timed(cp.verify, json.loads(text))
         assert checked.valid and found.method == "size-profiles", checked.reason
@@ -105,7 +105,7 @@ def main():
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     cp.solve(organisations(100, 0, "bimodal"), objective="satisfaction")  # loads the compiled kernels
     for name in arguments.parts or parts:

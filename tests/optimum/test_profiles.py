@@ -81,6 +81,11 @@ def test_one_giant_among_many_needs_few_branches():
     assert found.status == "optimal" and len(found.certificate()["evidence"]["steps"]) < 200
 
 
+def test_the_finest_gap_closes_around_agents_who_must_be_together():
+    game = consortium([2500, 7500, 2500, 5000, 2500], payoff="common", together=[["1", "4", "5"]])
+    assert_matches_enumeration(game, 1e-9)
+
+
 def test_the_largest_coalitions_are_not_always_best():
     game = consortium([500, 500, 500, 15000], [0.35, 0.35, 0.35, 0.3])
     assert sorted(map(len, solve(game, objective="satisfaction").partition)) == [2, 2]

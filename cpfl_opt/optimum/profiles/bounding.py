@@ -53,6 +53,8 @@ class Bounding:
             relaxed = self.relaxation.solve(self._limit)
             if self._leave_out_giants(relaxed):
                 continue
+            # Only a unit's sum is pinned down, and huge prices that cancel would drown the gap in rounding.
+            relaxed = replace(relaxed, prices=node.region.groups.averaged(relaxed.prices))
             pricer = Pricer.of(self._model, node.region.groups, relaxed.prices, self._limit)
             paid = np.cumsum(relaxed.count_prices)
             allowance = self._goal.allowance(relaxed.worth)
