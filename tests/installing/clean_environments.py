@@ -1,6 +1,5 @@
 """Real installs outside the checkout. They download packages, so only `make check-install` runs this file."""
 
-import json
 import os
 import shutil
 import sys
@@ -70,21 +69,19 @@ def test_read_only_with_no_writable_home(clean, sources, scratch):
     (work := scratch / "work").mkdir()
     work.chmod(0o777)
     settings = {"HOME": str(clean.folder), "PATH": os.environ["PATH"], "CPFL_OPT_COMPILE": "always"}
+    settings["PYTHONPROFILEIMPORTTIME"] = "1"
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     options = {"cwd": work, "env": settings, **user}
     run("chmod", "-R", "a-w", clean.folder)
     try:
         run("touch", clean.folder / "trace", codes=(1,), **options)
         run(clean.command, "examples", **options)
-        run(clean.command, "generate", "line", "--agents", "100", "-o", "line.json", **options)
-        wanted = ["--json", "--certificate", "proof.json", "--report", "page.html"]
-        assert (
-            json.loads(run(clean.command, "solve", "line.json", *wanted, **options).stdout)["status"]
-            == "optimal"
-        )
+        solve = "solve instances/optimum-not-stable.json --stable individual --certificate proof.json"
+        solved = run(clean.command, *solve.split(), "--report", "page.html", **options)
         run(clean.command, "verify", "proof.json", **options)
     finally:
         run("chmod", "-R", "u+w", clean.folder)
+    assert "numba.extending" in solved.stderr, "nothing was compiled"
     assert "<svg" in (work / "page.html").read_text("utf-8")
 
 

@@ -38,7 +38,8 @@ def test_the_wheel_is_whole_and_runs_the_readme(tmp_path):
     (tmp_path / "empty").mkdir()
     # Without `site`, the editable install cannot stand in for the wheel.
     python, paths = [sys.executable, "-S"], os.pathsep.join([str(tmp_path / "site"), *site.getsitepackages()])
-    options = {"cwd": tmp_path / "empty", "env": os.environ | {"PYTHONPATH": paths}}
+    settings = {"PYTHONPATH": paths, "CPFL_OPT_COMPILE": "never"}  # the wheel has no cache of kernels
+    options = {"cwd": tmp_path / "empty", "env": os.environ | settings}
     run_readme(python, [*python, "-m", "cpfl_opt"], **options)
 
 
