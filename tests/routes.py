@@ -44,6 +44,7 @@ ROUTES = {
         "large": {
             "stability.standing.MOST_PLAIN": 0,
             "stability.blocking._FEWEST_TO_PROBE": 4,
+            "games.hedonic.blocking._HEAD_START": 0,
             "stability.regrouping._FEWEST_TO_OPTIMISE": 4,
             "stability.regrouping._FIRST_TRIES": 4,
             "checker.stability.blocking.MOST_TRIED_PLAINLY": 0,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from cpfl_opt.api.by_concept import ByConcept
 from cpfl_opt.api.certificates import certify
@@ -17,6 +17,10 @@ from cpfl_opt.stability.concepts import CONCEPTS, MEANINGS, SINGLE_MOVES, read_c
 from cpfl_opt.stability.standing import Standing
 from cpfl_opt.stability.verdicts import Verdict, verdict_on
 from cpfl_opt.stability.witness import Witness
+
+if TYPE_CHECKING:
+    from cpfl_opt.api.continuum_checking import DensityVerdicts
+    from cpfl_opt.games.density.game import Density
 
 SECONDS_EACH = 2.0
 SECONDS_AN_AGENT = 5e-5
@@ -73,6 +77,22 @@ class Verdicts(ByConcept):
         return blocks
 
 
+class _Options(TypedDict, total=False):
+    concept: Any
+    time_limit: Limited
+    progress: Progress | None
+
+
+@overload
+def check(game: Game, partition: Any, concepts: Any = None, **options: Unpack[_Options]) -> Verdicts: ...
+@overload
+def check(
+    game: "Density", partition: Any, concepts: Any = None, **options: Unpack[_Options]
+) -> "DensityVerdicts": ...
+@overload
+def check(
+    game: "Game | Density", partition: Any, concepts: Any = None, **options: Unpack[_Options]
+) -> "Verdicts | DensityVerdicts": ...
 def check(
     game: Any,
     partition: Any,
@@ -81,7 +101,7 @@ def check(
     concept: Any = None,
     time_limit: Limited = None,
     progress: Progress | None = None,
-) -> Any:
+) -> "Verdicts | DensityVerdicts":
     """An exact verdict on each stability concept, with a witness wherever one fails.
 
     - `partition`: "a,b|c,d", lists of names, a label for each agent, or a result. For a density, boundaries

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any
 
 from cpfl_opt.api.certificates import certify
@@ -217,11 +216,7 @@ def price(
 def _take_census(search: StableSearch) -> Census:
     census = Census()
     try:
-        found = search.partitions()
-        for build in islice(found, MOST_LISTED):
-            census.partitions.append(build())
-        count = len(census.partitions) + sum(1 for _ in islice(found, MOST_COUNTED - MOST_LISTED + 1))
-        census.count = count if count <= MOST_COUNTED else None
+        census.count = search.count(MOST_COUNTED, census.partitions, MOST_LISTED)
     except Stopped as cause:
         census.stopped = str(cause)
     census.partitions.sort(key=lambda partition: partition.coalitions)

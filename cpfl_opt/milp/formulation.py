@@ -14,12 +14,13 @@ import numpy as np
 from cpfl_opt.errors import InputError
 from cpfl_opt.games.capabilities import Pooled
 from cpfl_opt.games.game import Game
+from cpfl_opt.games.growth import batches
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools
 from cpfl_opt.stability.search.kernel import Lists
-from cpfl_opt.stability.search.pool import Screen, batches, list_pool, members_in
+from cpfl_opt.stability.search.pool import Screen, list_pool, members_in
 from cpfl_opt.stability.search.ranks import orbits, rank_members, row_keys
 from cpfl_opt.stability.search.subsets import blocked_from_within
 

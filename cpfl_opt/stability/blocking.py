@@ -54,8 +54,10 @@ def blocking_coalitions(standing: Standing, concept: str, limit: Limit) -> Itera
         easier = {"strict-core": "individual", "perfect": "nash"}.get(concept, "rational")
         for move in single_moves(standing, easier, limit):
             yield Witness(standing, concept, move.formed, move.agent if concept == "perfect" else None)
+        if standing.alone_is_best:
+            return
     if concept == "perfect":
-        for agent in [] if _alone_is_best(standing) else _first_of_each(standing.classes):
+        for agent in _first_of_each(standing.classes):
             for members in search.meeting(Demand("all", agent), everyone):
                 yield Witness(standing, concept, (members,), agent)
         return
@@ -70,17 +72,6 @@ def blocking_coalitions(standing: Standing, concept: str, limit: Limit) -> Itera
 
 def _first_of_each(classes: Ints) -> list[int]:
     return sorted(np.unique(classes, return_index=True)[1].tolist())
-
-
-def _alone_is_best(standing: Standing) -> bool:
-    """In a large hedonic game with S <= V min n, where nobody gains by going alone, nobody gains at all."""
-    game = standing.game
-    return (
-        not standing.small
-        and not game.together_groups
-        and isinstance(game, Located)
-        and game.sampling_variance <= game.prior_variance * min(game.exact_samples)
-    )
 
 
 class Search:

@@ -13,6 +13,7 @@ from cpfl_opt.errors import Stopped
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import mask_of, members_of
+from cpfl_opt.games.hedonic.regrouping import MOST_COALITIONS, HedonicScreen
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.games.silo.regrouping import RegroupingScreen
@@ -106,7 +107,7 @@ class Regrouping:
         many = len(first) == _FIRST_TRIES
         for chosen in chain(self._hinted_unions() if many else (), first):
             yield from self._union(chosen)
-        if many and self._concept == "dhp" and self._is_optimal:
+        if many and (self._concept == "dhp" or self._standing.alone_is_best) and self._is_optimal:
             return
         unfinished = None
         for home in sorted(homes, key=len):
@@ -115,10 +116,9 @@ class Regrouping:
             except Stopped as cause:
                 self._limit.check()
                 unfinished = cause
-        if many and isinstance(self._game, Pooled):
-            labels, pareto = self._standing.partition.labels, self._concept == "dhp-pareto"
-            for firsts in RegroupingScreen(self._game, homes, pareto, self._limit).unions():
-                yield from self._union(tuple(sorted(labels[firsts].tolist())))
+        if many and (screened := self._screened_unions()) is not None:
+            for firsts in screened:
+                yield from self._union(tuple(sorted(self._standing.partition.labels[firsts].tolist())))
         elif many and self._concept == "dhp-pareto":
             for union in self._search.meeting(Demand("one"), tuple(range(self._game.size)), homes):
                 yield Witness(self._standing, self._concept, (union,))
@@ -152,6 +152,24 @@ class Regrouping:
             for at in (np.flatnonzero(fits) + later).tolist():
                 pending.append((*chosen, at))
                 yield pending[-1]
+
+    def _screened_unions(self) -> Iterator[list[int]] | None:
+        """Where the game can rule most out: the first members of coalitions whose union may gain."""
+        game, homes, pareto = self._game, self._standing.coalitions, self._concept == "dhp-pareto"
+        if isinstance(game, Pooled):
+            return RegroupingScreen(game, homes, pareto, self._limit).unions()
+        if not isinstance(game, Located) or len(homes) > MOST_COALITIONS:
+            return None
+        screen, firsts = (
+            HedonicScreen(game, homes, pareto, self._limit),
+            np.array([home[0] for home in homes]),
+        )
+        pairs = (
+            [other, first]
+            for at, first in enumerate(firsts.tolist())
+            for other in firsts[:at][screen.may_pair(first, firsts[:at])].tolist()
+        )
+        return chain(pairs, screen.unions())
 
     def _hinted_unions(self) -> Iterator[tuple[int, ...]]:
         """Among many coalitions, those between which someone wants to move are the likeliest to unite."""
@@ -227,7 +245,13 @@ class Regrouping:
             pending += [(upset, (*formed, mask)) for mask in fitting]
 
     def _dc(self) -> Iterator[Witness]:
-        worths = Worths(self._game, members_of, self._limit.check)
+        game = self._game
+        if isinstance(game, Located) and len(self._standing.coalitions) == game.size:
+            # A set's loss is its pairs' losses, weighted, and a pair loses at least V min n - S.
+            least = game.prior_variance * min(game.exact_samples) - game.sampling_variance
+            if least > 0 or (least == 0 and self._concept == "dc"):
+                return
+        worths = Worths(game, members_of, self._limit.check)
         for new, old in _at_most(self._dc_comparisons(), "sets", 4 * MOST_TRIED):
             self._limit.check()
             if worths.beats(new, old, ties=self._concept == "strict-dc"):

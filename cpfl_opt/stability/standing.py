@@ -85,6 +85,16 @@ class Standing:
         return np.array([float_below(self.utility(at)) for at in agents.tolist()])
 
     @cached_property
+    def alone_is_best(self) -> bool:
+        """In a hedonic game with S <= V min n, nobody does better anywhere than alone."""
+        game = self.game
+        return (
+            isinstance(game, Located)
+            and not game.together_groups
+            and game.sampling_variance <= game.prior_variance * min(game.exact_samples)
+        )
+
+    @cached_property
     def screen(self) -> MoveScreen | None:
         if not self.small and isinstance(self.game, Located):
             return HedonicMoves(self.game, self.partition.labels)

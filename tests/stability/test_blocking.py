@@ -73,6 +73,26 @@ def test_clouds(seed, monkeypatch):
     miss_nothing(cloud(10, seed, [10, 40, 300][seed % 3], [0.1, 2][seed % 2]).to_dict(), seed, monkeypatch)
 
 
+@pytest.mark.parametrize("head_start", [0, 32])
+@pytest.mark.parametrize(("seed", "noise"), [(0, 30), (1, 90), (2, 400)])
+def test_many_dimensions(seed, noise, head_start, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "always")
+    monkeypatch.setattr("cpfl_opt.games.hedonic.blocking._HEAD_START", head_start)
+    rng = np.random.default_rng(seed)
+    means = rng.integers(0, 2, (7, 12)) + 10**9
+    game = cp.Hedonic(means, rng.integers(1, 20, 7), sampling_variance=noise, prior_variance=seed)
+    miss_nothing(game.to_dict(), seed, monkeypatch)
+
+
+@pytest.mark.parametrize(("noise", "strictly"), [("1.9", True), ("2", False), ("2.1", None)])
+def test_all_alone_where_noise_is_slight(noise, strictly):
+    # The two equal agents lose 2 - S by uniting.
+    game = cp.Hedonic([0, *range(0, 400, 10)], samples=2, sampling_variance=noise, prior_variance=1)
+    result = cp.check(game, np.arange(41), "core,strict-core,dhp-pareto,dc,strict-dc")
+    assert [verdict.holds for verdict in result.values()] == [strictly is not None] * 4 + [bool(strictly)]
+    assert cp.verify(result.certificate()).valid
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_awkward_silo_games(seed, monkeypatch):
     instance = draw("silo", seed, 7)

@@ -110,3 +110,12 @@ def test_ctrl_c_leaves_a_true_and_certified_answer(worst, reports, monkeypatch):
     true, sign = cp.solve(game, stable="individual", worst=worst).value, -1 if worst else 1
     assert found.value is None or sign * found.value >= sign * true
     assert found.bound is None or sign * found.bound <= sign * true
+
+
+@pytest.mark.parametrize(("most", "count"), [(4140, 4140), (4139, None)])
+def test_counting_goes_on_past_the_list(most, count, monkeypatch):
+    monkeypatch.setenv("CPFL_OPT_COMPILE", "always")
+    monkeypatch.setattr("cpfl_opt.api.pricing.MOST_LISTED", 5)
+    monkeypatch.setattr("cpfl_opt.api.pricing.MOST_COUNTED", most)
+    found = cp.price(cp.Table([0] * 256), "core", list=True)  # all of Bell's 4,140 partitions of 8 tie
+    assert (found.count, len(found.partitions), found.truncated) == (count, 5, True)

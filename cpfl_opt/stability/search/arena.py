@@ -5,12 +5,13 @@ from functools import cache
 
 import numpy as np
 
+from cpfl_opt.games.growth import batches
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Ints
 from cpfl_opt.stability.search.kernel import Lists, Rules
-from cpfl_opt.stability.search.pool import Screen, as_rows, batches, members_in
+from cpfl_opt.stability.search.pool import Screen, as_rows, members_in
 from cpfl_opt.stability.search.ranks import orbits, rank_members, row_keys
 from cpfl_opt.stability.search.subsets import blocked_from_within
 

@@ -42,19 +42,17 @@ class Clashes:
     def violated(self, used: Ints, levels: Floats, costs: Floats) -> Iterator[Clique]:
         """Cliques whose levels add up to more than 1, the fullest first. They extend to cheap options."""
         graph = np.array([self._of(option)[used] for option in used.tolist()])
-        weights, fullness = graph * levels, {}
-        for start in range(len(used)):
+        # From every option at once, take the fullest that clashes with all so far and leaves most open.
+        taken, open_, weights = np.eye(len(used), dtype=np.bool_), graph.copy(), graph * levels[:, None]
+        while len(growing := np.flatnonzero(open_.any(axis=1))):
             self._limit.check()
-            taken, open_ = [start], np.flatnonzero(graph[start])
-            while len(open_):
-                promise = 2 * levels[open_] + weights[np.ix_(open_, open_)].sum(axis=1)
-                taken.append(int(open_[promise.argmax()]))
-                open_ = open_[graph[taken[-1], open_]]
-            fullness[tuple(sorted(taken))] = levels[taken].sum()
+            best = np.where(open_[growing], 2 * levels + open_[growing] @ weights, -1).argmax(axis=1)
+            taken[growing, best] = True
+            open_[growing] &= graph[best]
+        taken = np.unique(taken[taken @ levels > _VIOLATED], axis=0)
         appeal = np.exp(-costs / (np.quantile(costs, min(1, 5 * len(used) / len(costs))) or 1))
-        for seeds in sorted(fullness, key=fullness.__getitem__, reverse=True):
-            if fullness[seeds] > _VIOLATED:
-                yield self._extended(used[list(seeds)].tolist(), appeal)
+        for seeds in taken[np.argsort(-(taken @ levels), kind="stable")]:
+            yield self._extended(used[seeds].tolist(), appeal)
 
     def _extended(self, seeds: list[int], appeal: Floats) -> Clique:
         common = np.flatnonzero(np.logical_and.reduce([self._of(seed) for seed in seeds]))

@@ -27,6 +27,8 @@ OPTIONS, THREATS, BANNED, REPORTED = 0, 1, 2, 3
 many agents were placed at the last PARTIAL."""
 LOW, HIGH, OWNER, PRICE = 0, 1, 2, 3
 """What `Stack.nodes` holds for each agent: its range of ranks, its option once that is known, its price."""
+LEFT, COUNTED = 0, 1
+"""What `work` holds: the steps that remain, and the covers passed over, or -1 to stop at each."""
 _COUNT, _LEAST, _MOST, _RISE, _LAST = 0, 1, 2, 3, 4
 
 
@@ -194,7 +196,7 @@ def _propagate(rules: Rules, costs: Ints, stack: Stack, budget: int, tally: Ints
         room -= node[agent, PRICE]
     changes = 1
     while changes:
-        work[0] -= marks[OPTIONS] + marks[THREATS] + len(node)
+        work[LEFT] -= marks[OPTIONS] + marks[THREATS] + len(node)
         _sift_options(rules, costs, stack.options, marks, node, room, tally)
         changes, rise = 0, 0
         for agent in range(len(node)):
@@ -290,14 +292,14 @@ def _pivot(rules: Rules, costs: Ints, node: Ints, budget: int, tally: Ints) -> i
 
 @Kernel
 def next_leaf(rules: Rules, costs: Ints, stack: Stack, budget: int, high_first: bool, work: Ints) -> int:
-    """Search on, to the next cover whose costs are within the budget, or until `work[0]` is spent.
+    """Search on, to the next cover whose costs are within the budget, or until `work[LEFT]` is spent.
 
     After a LEAF, its options are the first `stack.marks[stack.depth[0] + 1, OPTIONS]`. PARTIAL says that
     the top node has placed more agents, so that the caller may drop it.
     """
     tally = np.empty((stack.nodes.shape[1], 5), dtype=np.int64)
     while stack.depth[0] >= 0:
-        if work[0] <= 0:
+        if work[LEFT] <= 0:
             return PAUSED
         if not _propagate(rules, costs, stack, budget, tally, work):
             stack.depth[0] -= 1
@@ -307,7 +309,10 @@ def next_leaf(rules: Rules, costs: Ints, stack: Stack, budget: int, high_first: 
             placed += tally[agent, _COUNT] == 1
         if pivot < 0:
             stack.depth[0] -= 1
-            return LEAF
+            if work[COUNTED] < 0:
+                return LEAF
+            work[COUNTED] += 1
+            continue
         if placed > stack.marks[stack.depth[0], REPORTED]:
             stack.marks[stack.depth[0], REPORTED] = placed
             return PARTIAL

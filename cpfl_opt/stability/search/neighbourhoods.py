@@ -29,5 +29,7 @@ class Neighbourhoods:
             among |= self._columns[row].all(axis=0) & (self._sizes == row.sum())
         return among
 
-    def adapt(self, finished: bool) -> None:
-        self._size = min(self._size + (0.3 if finished else -0.6), self._rows.shape[1] - 1)
+    def adapt(self, effort: float) -> None:
+        """Given the share of its allowance that the last search took."""
+        change = -0.6 if effort > 1 else 0.3 if effort > 0.1 else 1
+        self._size = min(self._size + change, self._rows.shape[1] - 1)

@@ -1,7 +1,4 @@
-"""Listing the coalitions that can form, or those that are also individually rational, by growing them.
-
-A set of coalitions is a matrix with one row a coalition and one column an agent.
-"""
+"""Listing the coalitions that can form, or those that are also individually rational, as rows of a matrix."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,14 +6,14 @@ import numpy as np
 
 from cpfl_opt.games.capabilities import Located, Pooled
 from cpfl_opt.games.game import Game
-from cpfl_opt.games.hedonic.rational import Radii
+from cpfl_opt.games.growth import Batch, batches, grown
+from cpfl_opt.games.hedonic.radii import Radii
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.silo.screen import SiloScreen
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Floats, slack
 from cpfl_opt.numerics.reals import Exact, float_above, float_below
 
-_BATCH_CELLS = 1 << 16
 _VISITS_PER_COALITION = 10
 
 
@@ -32,13 +29,6 @@ def members_in(row: Bools) -> Members:
     return tuple(row.nonzero()[0].tolist())
 
 
-def batches(rows: Bools, limit: Limit) -> Iterator[slice]:
-    height = max(1, _BATCH_CELLS // rows.shape[1])
-    for start in range(0, len(rows), height):
-        limit.check()
-        yield slice(start, start + height)
-
-
 class Screen:
     """Exact tests on many coalitions at once: floats settle most, and the game the rest."""
 
@@ -50,6 +40,7 @@ class Screen:
         self.alone_low = np.array([-np.inf if u is None else float_below(u) for u in self._alone])
         """Below each agent's utility alone; -inf where it cannot be alone."""
         self._alone_high = np.array([-np.inf if u is None else float_above(u) for u in self._alone])
+        self._leaders = {at: members[0] for members in game.twins() for at in members}
         self._silo = SiloScreen(game) if isinstance(game, Pooled) else None
         self.caps = np.array(
             (game.size_caps() if isinstance(game, Pooled) else None) or [game.size] * game.size
@@ -75,15 +66,16 @@ class Screen:
         """Of coalitions that can form, those in which nobody gains by being alone."""
         low, high = self.game.utility_bounds(rows)
         kept: Bools = np.asarray(~(rows & (high < self.alone_low)).any(axis=1))
+        known: dict[Members, bool] = {}  # twins make many coalitions alike
         for at in np.flatnonzero(
             kept & (rows & (low < self._alone_high)).any(axis=1) & (rows.sum(axis=1) > 1)
         ):
             self._limit.check()
             members = members_in(rows[at])
-            pairs = zip(
-                self.game.utilities(members), (self._alone[member] for member in members), strict=True
-            )
-            kept[at] = all(alone is None or utility >= alone for utility, alone in pairs)
+            if (makeup := tuple(sorted(self._leaders[member] for member in members))) not in known:
+                pairs = zip(self.game.utilities(members), (self._alone[m] for m in members), strict=True)
+                known[makeup] = all(alone is None or utility >= alone for utility, alone in pairs)
+            kept[at] = known[makeup]
         return kept
 
     def worth_bounds(self, rows: Bools) -> tuple[Floats, Floats]:
@@ -124,30 +116,16 @@ def _candidates(screen: Screen, rational: bool, limit: Limit) -> Iterator[Bools]
         return
     allowed, weights, radii = np.ones((game.size, game.size), dtype=np.bool_), np.zeros(game.size), None
     if rational and isinstance(game, Located):
-        radii = Radii(game, pinned=screen.alone_low == -np.inf)
-        allowed, weights = radii.compatible(), game.exact_samples.floats
+        weights = game.exact_samples.floats
+        radii = Radii(game, weights, game.squared_distances, -screen.alone_low)
+        allowed = radii.compatible()
     for group in game.apart_groups:
         allowed[np.ix_(group, group)] = False
-    place = np.argsort(
-        np.argsort(-weights, kind="stable")
-    )  # the heaviest first: the rest move the centroid least
-    later = allowed & (place[:, None] < place)
-    waiting = [(np.eye(game.size, dtype=np.bool_), later)]
-    while waiting:
-        limit.check()
-        inside, free = waiting.pop()
-        sizes = inside.sum(axis=1, keepdims=True)
-        free = free & (
-            np.minimum(np.where(inside, screen.caps, game.size).min(axis=1, keepdims=True), screen.caps)
-            > sizes
-        )
-        if radii is not None:
-            hopeful = radii.may_grow(inside, free)
-            inside, free = inside[hopeful], free[hopeful]
-        yield inside
-        parents, added = free.nonzero()
-        grown = inside[parents]
-        grown[np.arange(len(parents)), added] = True
-        waiting += [
-            (grown[batch], free[parents[batch]] & later[added[batch]]) for batch in batches(grown, limit)
-        ]
+
+    def narrow(inside: Bools, free: Bools) -> Batch:
+        cap = np.where(inside, screen.caps, game.size).min(axis=1, keepdims=True)
+        free = free & (np.minimum(cap, screen.caps) > inside.sum(axis=1, keepdims=True))
+        hopeful = slice(None) if radii is None else radii.may_grow(inside, free)
+        return inside[hopeful], free[hopeful]
+
+    yield from grown(allowed, weights, narrow, limit)

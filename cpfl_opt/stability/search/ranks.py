@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from cpfl_opt.games.game import Game
+from cpfl_opt.games.growth import batches
 from cpfl_opt.games.names import Members
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Bools, Ints
 from cpfl_opt.numerics.reals import Exact
 from cpfl_opt.stability.search.kernel import Lists
-from cpfl_opt.stability.search.pool import batches, members_in
+from cpfl_opt.stability.search.pool import members_in
 
 
 def row_keys(rows: Bools) -> list[int]:

@@ -23,6 +23,10 @@ _SATURATED = 10**6
 """Once a round is this long and hardly longer than the last, the budget has stopped pruning."""
 _PLAIN_WORK = 10**7
 """A search that takes longer repays better partitions and cliques."""
+_NEARLY_DONE = 0.75
+"""Once this share of the budget is ruled out, the rest takes less than finding cliques."""
+_FEW_AGENTS = 24
+"""Up to here the tree is shallow, and cliques mostly slow it down."""
 _NEIGHBOURHOOD_WORK = 10**6
 _MOST_CUT_CELLS = 1 << 23
 
@@ -46,8 +50,12 @@ class Rounds:
         if self._deepen(_PLAIN_WORK):
             return self.list_ties()
         self._polish()
-        rounds = self._with_cliques()
-        if rounds is not self:
+        arena, rounds = self.walk.arena, self
+        if len(arena.rules.demands.agents) and not len(arena.threats):  # threats prune better without cliques
+            nearly = self._proven > _NEARLY_DONE * min(self._budget(), self._horizon)
+            if (nearly or arena.game.size <= _FEW_AGENTS) and self._deepen(30 * _PLAIN_WORK):
+                return self.list_ties()
+            rounds = self._with_cliques()
             rounds._polish()
         rounds._deepen()
         return rounds.list_ties()
@@ -93,8 +101,7 @@ class Rounds:
     def _deepen(self, most_work: float = np.inf) -> bool:
         """Approach from the bound, with more work each round. False if the work ran out first."""
         finding, end = self.finding, self.walk.work_done + most_work
-        known = self.tariff.ceiling if finding.bound is None else finding.bound
-        cutoff, last_work = max(0.0, float(self.tariff.ceiling - known)), 1
+        cutoff, last_work = self._proven, 1
         stride = min(self._budget(), self._horizon, float(np.median(self._costs)) or self._widest) / 32
         stride = max(stride, cutoff / 2)
         while True:
@@ -119,21 +126,20 @@ class Rounds:
     def _search_neighbourhood(self) -> bool:
         if self.finding.partition is None:
             return False
-        end, improved = self.walk.work_done + _NEIGHBOURHOOD_WORK, False
+        start, improved = self.walk.work_done, False
         for cover in self._covers(self._budget, among=self._neighbourhoods.draw(self.finding.partition)):
             improved |= cover is not None and self._offer(cover)
-            if self.walk.work_done > end:
+            if self.walk.work_done - start > _NEIGHBOURHOOD_WORK:
                 break
-        self._neighbourhoods.adapt(finished=self.walk.work_done <= end)
+        self._neighbourhoods.adapt((self.walk.work_done - start) / _NEIGHBOURHOOD_WORK)
         return improved
 
     def _with_cliques(self) -> "Rounds":
-        """The same search, priced by an LP that knows which options clash. Threats prune better without."""
+        """The same search, priced by an LP that knows which options clash."""
         arena, count = self.walk.arena, self.finding.problem.coalitions
         gap = min(self._budget(ties=True), self._horizon)
         kept = np.flatnonzero(self._costs <= gap)
-        cells = len(kept) * arena.game.size
-        if len(arena.threats) or len(arena.rules.demands.agents) == 0 or not 0 < cells <= _MOST_CUT_CELLS:
+        if not 0 < len(kept) * arena.game.size <= _MOST_CUT_CELLS:
             return self
         options, worths = self.walk.options[kept], self.worths[kept]
         relaxation = Relaxation(arena.rows[options], worths, self.tariff, count, self.limit)
@@ -188,6 +194,13 @@ class Rounds:
 
     def _proof(self) -> list[Step]:
         return [self.step()]
+
+    @property
+    def _proven(self) -> float:
+        """The cutoff that the bound amounts to."""
+        return (
+            0.0 if self.finding.bound is None else max(0.0, float(self.tariff.ceiling - self.finding.bound))
+        )
 
     @cached_property
     def _costs(self) -> Floats:

@@ -1,6 +1,6 @@
 """Choosing how to search: the whole pool of coalitions, or upwards from the optimum."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property, partial
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.game import Game
+from cpfl_opt.games.growth import batches
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import Floats
@@ -16,7 +17,7 @@ from cpfl_opt.optimum.problem import MOST_TIES, Finding, Step
 from cpfl_opt.stability.search.arena import IMPLY_RATIONAL, NATIVE, Arena
 from cpfl_opt.stability.search.kernel import UNBOUNDED
 from cpfl_opt.stability.search.ladder import Rung, rungs
-from cpfl_opt.stability.search.pool import Screen, batches, list_pool
+from cpfl_opt.stability.search.pool import Screen, list_pool
 from cpfl_opt.stability.search.referee import Referee
 from cpfl_opt.stability.search.relaxation import Relaxation
 from cpfl_opt.stability.search.rounds import Rounds
@@ -73,17 +74,22 @@ class StableSearch:
             raise self._too_large()
         self._search_pool(arena, finding)
 
-    def partitions(self) -> Iterator[Callable[[], Partition]]:
-        """Every stable partition, built only on demand since counting needs none."""
+    def count(self, most: int, listed: list[Partition], most_listed: int) -> int | None:
+        """How many partitions are stable, or None for more than `most`. The first few join `listed`."""
         if (arena := self._whole_pool(MOST_POOL)) is None:
             raise self._too_large()
-        is_stable = self._undecided()
-        free = np.zeros(len(arena.options), dtype=np.int64)
-        for cover in Walk(arena, arena.options, self._limit).covers(
-            free, lambda: UNBOUNDED, True, every=True
-        ):
+        is_stable, walk, count = self._undecided(), Walk(arena, arena.options, self._limit), 0
+        for cover in walk.covers(np.zeros_like(arena.options), lambda: UNBOUNDED, True, every=True):
             if cover is not None and (is_stable is None or is_stable(arena.partition(cover))):
-                yield partial(arena.partition, cover)
+                count += 1
+                if count <= most_listed:
+                    listed.append(arena.partition(cover))
+                elif is_stable is None:
+                    walk.counted = 0
+            if count + (walk.counted or 0) > most:
+                break
+        count += walk.counted or 0
+        return count if count <= most else None
 
     def _start_from(self, optimum: Finding, finding: Finding) -> None:
         """What bounds all partitions bounds the stable ones."""

@@ -31,6 +31,8 @@ class Walk:
         halvings = np.log2(self.rows.sum(axis=0) + 1).sum()
         self._depth = min(len(options), int(6 * halvings) + 8 * arena.game.size) + len(cliques) + 2
         self.work_done = 0
+        self.counted: int | None = None
+        """Once this is set, covers add to it instead of being given."""
 
     def covers(
         self,
@@ -60,14 +62,17 @@ class Walk:
             # Short calls at first, so that a long search is compiled soon.
             allowed = min(longest, 2000 + self.work_done)
             works = np.full((len(stacks), _CACHE_LINE), allowed)
+            works[:, kernel.COUNTED] = -(self.counted is None)
             search = kernel.next_leaf.sized(8 * max(steps, len(self.options)), self._limit)
             calls = [
                 partial(search, rules, all_costs, stack, budget(), high_first, work)
                 for stack, work in zip(stacks, works, strict=True)
             ]
             statuses = on_all_cores(call, calls)
-            steps = int((allowed - works[:, 0]).sum())
+            steps = int((allowed - works[:, kernel.LEFT]).sum())
             self.work_done += steps
+            if self.counted is not None:
+                self.counted += int(works[:, kernel.COUNTED].sum())
             for stack, status in zip(stacks, statuses, strict=True):
                 if status == kernel.LEAF:
                     cover = stack.options[: stack.marks[stack.depth[0] + 1, kernel.OPTIONS]].astype(np.int64)
