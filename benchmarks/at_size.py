@@ -59,6 +59,23 @@ def plane(_):
             yield f"{agents} in the plane, seed {seed}", cloud(agents, seed), None, None, None
 
 
+def crowds(_):
+    for agents in (2000, 10_000):
+        yield f"{agents:,} in the plane", cloud(agents, 10), None, None, None
+
+
+def multitude(_):
+    yield "100,000 in the plane", cloud(100_000, 10), None, None, None
+
+
+def shapeless(_):
+    """Normal means, which have no groups to find."""
+    for dimension in (8, 1000):
+        means = np.random.default_rng(0).normal(size=(200, dimension)) * np.sqrt(2 / dimension)
+        game = cp.Hedonic(means, cloud(200, 0).samples, sampling_variance=60, prior_variance=0.2)
+        yield f"200 in {dimension:,} dimensions", game, None, None, None
+
+
 def radon(folder):
     samples, means = np.loadtxt(folder / "radon-counties.csv", delimiter=",", skiprows=1, usecols=(1, 2)).T
     for prior in (0, 0.01, 0.05):
@@ -93,7 +110,10 @@ def tables(_):
         yield f"sparse table of {agents}", cp.Table(values, agents), None, None, None
 
 
-GROUPS = {group.__name__: group for group in (published, plane, radon, weights, bills, tables, frontier)}
+GROUPS = {
+    group.__name__: group
+    for group in (published, plane, radon, weights, frontier, crowds, multitude, shapeless, bills, tables)
+}
 
 
 def measure(label, game, count, known, baseline, seconds):

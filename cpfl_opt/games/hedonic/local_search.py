@@ -43,9 +43,10 @@ class LocalSearch:
         labels = self._bisected(limit) if start is None else _renumbered(start[firsts])
         yield self._of_agents(labels)
         patience = effort * _TRIALS_A_CLUSTER * min(1, _PATIENT_UP_TO / len(labels))
-        least, mark, failures = np.inf, np.inf, 0
+        least, mark, failures, pace = np.inf, np.inf, 0, min(500 / len(labels), effort)
         while failures < patience * (labels.max() + 1) + 1:
-            labels, cost, trials = self._sweep(labels, min(4, patience / 2), limit)
+            labels, cost, trials = self._sweep(labels, pace, limit)
+            pace = min(1.5 * pace, 4, patience / 2)  # at first, new regions gain more than trials do
             failures += trials + 1
             if cost < mark - 3e-8 * len(labels) * abs(cost):
                 mark, failures = cost, 0

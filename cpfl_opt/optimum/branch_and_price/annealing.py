@@ -23,10 +23,11 @@ _HOTTEST, _FIRST_PROOF, _COLDEST = 0.015, 0.001, 1e-9
 """As shares of a coalition's widths."""
 _COOLING, _SLOW_COOLING = 0.72, 0.95
 _STEPS, _MOMENTUM = 50, 0.9
-_COOLING_SHARE = 0.55
+_COOLING_SHARE = 0.45
 """Of the time that is left."""
 _LENIENCE = 0.05
 """Cooling ends once the temperature accounts for less than this share of the gap."""
+_FINE_UP_TO, _COARSENING = 4000, 2.5e-8
 _MOST_HEATINGS = 5
 _MOST_ROUNDS = 60
 
@@ -48,14 +49,14 @@ class Annealing(Master):
             share = limit.within(_COOLING_SHARE * limit.remaining)
             with suppress(Stopped):  # so that the proof gets its turn
                 self._cool((_COLDEST if heating else _FIRST_PROOF) * self._span, aim, share)
-            limit.check()
             self._lift()
-            self.excess = self._temperature * self._count
+            limit.check()
             if not share.reached:
                 yield None
-            total = self.branch.total(self.prices)
-            spare = (aim.enough - total) / 4 if total < aim.enough else _LENIENCE * (total - aim.reached)
-            missed, tolerance = 0.0, spare / self._count
+            self.excess = self._temperature * self._count
+            spare = (aim.enough - self.branch.total(self.prices)) / 4 / self._count
+            missed, tolerance = 0.0, spare if spare > 0 else self._negligible(aim)
+            tolerance = max(tolerance, self._temperature * share.reached)
             for proof in attempts.proofs(self, tolerance, limit):
                 yield proof.bound
                 missed = -self.add(proof.found, 0.0)
@@ -70,11 +71,16 @@ class Annealing(Master):
             missed = -self.add(self.promising(limit), self._window)
             self._settle(temperature, limit)
             total = self.branch.total(self.prices)
-            is_negligible = temperature * self._count < _LENIENCE * (total - aim.reached)
+            is_negligible = temperature < self._negligible(aim)
             suffices = aim.reached <= total < (aim.reached + aim.enough) / 2
             if missed < 4 * temperature and (temperature < coldest or is_negligible or suffices):
                 return
             self._temperature *= _COOLING if missed < 4 * temperature else _SLOW_COOLING
+
+    def _negligible(self, aim: Aim) -> float:
+        """For one coalition. A proof's work grows with the agents over this, so large games ask less."""
+        coarse = _COARSENING * max(len(self.widths) - _FINE_UP_TO, 0) * self._span
+        return max(_LENIENCE * (self.branch.total(self.prices) - aim.reached) / self._count, coarse)
 
     @property
     def _window(self) -> float:

@@ -19,7 +19,7 @@ from cpfl_opt.optimum.branch_and_price.ties import nearby_ties
 from cpfl_opt.optimum.branch_and_price.vertex import best_cover
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
 
-_LOCAL_SHARE = 0.4
+_LOCAL_SHARE = 0.25
 """Of the time that is left, so that a bound gets its turn."""
 _MOST_COMBINED = 5000
 _COMBINING_SECONDS = 1.0

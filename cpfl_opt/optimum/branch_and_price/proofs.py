@@ -43,7 +43,7 @@ class Attempts:
     def proofs(self, master: Master, tolerance: float, limit: Limit) -> Iterator[Proof]:
         """For the master's prices. Failing that, for mixes that keep ever more of them."""
         started, prices = time.monotonic(), master.prices
-        seconds = min(_FIRST_SECONDS + started - self._began, limit.remaining / 2)
+        seconds = min(_FIRST_SECONDS + started - self._began, 0.75 * limit.remaining)
         proof = _within(seconds, master, prices, tolerance, limit)
         self.failed = proof is None
         if proof is not None:
