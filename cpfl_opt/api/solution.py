@@ -12,7 +12,7 @@ from cpfl_opt.numerics.arrays import Ints
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.numerics.reals import Exact, exact_text
 from cpfl_opt.optimum.problem import MOST_TIES, Finding
-from cpfl_opt.stability.graph import Instability
+from cpfl_opt.stability.instability import Instability
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,7 +17,7 @@ from cpfl_opt.optimum.count import read_count
 from cpfl_opt.optimum.diagnosis import why_infeasible
 from cpfl_opt.optimum.problem import Finding, Problem
 from cpfl_opt.stability.concepts import read_concepts
-from cpfl_opt.stability.graph import explain_instability
+from cpfl_opt.stability.instability import explain_instability
 from cpfl_opt.stability.search.strategy import StableSearch
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cpfl_opt.errors import InputError, quoted
 from cpfl_opt.games.game import Game
+from cpfl_opt.games.grid import members_of
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.partition import Partition
 from cpfl_opt.limits import Limit
@@ -11,6 +12,7 @@ from cpfl_opt.stability.concepts import BLOCKING, SINGLE_MOVES, read_concepts
 from cpfl_opt.stability.standing import Standing
 from cpfl_opt.stability.verdicts import deviations
 from cpfl_opt.stability.witness import Witness
+from cpfl_opt.stability.worths import halves
 
 BY_MOVES = (*SINGLE_MOVES, *BLOCKING)
 """The concepts whose deviations can be played out."""
@@ -63,3 +65,12 @@ def next_move(game: Game, partition: Partition, concept: str, limit: Limit | Non
     """
     results = map(played, deviations(Standing(game, partition), concept, limit or Limit()))
     return next((after for after in results if after is not None), None)
+
+
+def every_partition(game: Game, agents: int) -> Iterator[list[tuple[int, ...]]]:
+    """Of the agents in a mask, into coalitions that can form."""
+    if game.forms(members_of(agents)):
+        yield [members_of(agents)]
+    for part, rest in halves(agents):
+        if game.forms(members_of(part)):
+            yield from ([members_of(part), *others] for others in every_partition(game, rest))

@@ -6,7 +6,7 @@ import pytest
 
 import cpfl_opt as cp
 from cpfl_opt.stability.dynamics import BY_MOVES, next_move
-from cpfl_opt.stability.graph import explain_instability
+from cpfl_opt.stability.instability import explain_instability
 from tests import brute_force_stability as brute
 from tests.brute_force import Reference
 from tests.random_games import build, cases, draw

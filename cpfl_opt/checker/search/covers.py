@@ -60,7 +60,9 @@ def covers(
     A clique marks options of which a stable partition has at most one. It takes part as one more agent, with
     rank 1 in those, and rank 0 in an option of its own, numbered below 0, whose cost follows the others'.
     """
-    agents, waiting = rules.ranks.shape[1], [_root(rules, options, costs, cliques)]
+    agents = rules.ranks.shape[1]
+    work.hold(agents + len(cliques), "agents and cliques", (1 << 16) - 1)  # members are counted in 16 bits
+    waiting = [_root(rules, options, costs, cliques)]
     while waiting:
         work.hold(len(waiting), "open branches", 1 << 16)
         node = waiting.pop()

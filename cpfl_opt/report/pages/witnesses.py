@@ -10,7 +10,7 @@ from cpfl_opt.report.layout import toned
 from cpfl_opt.report.markup import Html, joined, note, paragraph, section, table, tag
 from cpfl_opt.report.pages.partitions import spelt
 from cpfl_opt.stability.concepts import MEANINGS
-from cpfl_opt.stability.graph import Instability
+from cpfl_opt.stability.instability import Instability
 from cpfl_opt.stability.witness import Witness
 
 _WORDS = {True: ("holds", "good"), False: ("fails", "bad"), None: ("undecided", "caution")}
