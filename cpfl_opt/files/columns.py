@@ -105,7 +105,7 @@ class _FileColumns(Columns):
         short = np.flatnonzero(np.strings.str_len(cells) <= max(map(len, _MISSING)))
         texts = cells[short].tolist()
         if not (marks := set(filter(is_missing, set(texts)))):
-            return self._rows.floats(column)[:, None]
+            return self._rows.floats(column, cells)[:, None]
         present = np.delete(np.arange(len(self)), short[[text in marks for text in texts]])
         numbers = np.full((len(self), 1), np.nan)
         if len(present):

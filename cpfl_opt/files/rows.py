@@ -84,9 +84,9 @@ class Rows:
             raise InputError(f"{self.place(row, column)} is blank")
         return cells
 
-    def floats(self, column: int) -> Floats:
-        """The nearest floats. Every cell must hold a finite number."""
-        return self._parsed(column, self.filled(column))[1]
+    def floats(self, column: int, filled: Texts | None = None) -> Floats:
+        """The nearest floats. Every cell must hold a finite number. Pass `filled` if it is at hand."""
+        return self._parsed(column, self.filled(column) if filled is None else filled)[1]
 
     def numbers(self, column: int) -> np.ndarray[Any, Any]:
         """The exact numbers: floats if their shortest decimals say them, else floats and texts mixed."""
