@@ -30,6 +30,7 @@ def test_a_number_means_its_decimal():
 def test_a_value_may_be_longer_than_python_converts():
     top, bottom = -(3**30_001), 7**20_000
     assert reading.rational(f"{Decimal(top)}/{Decimal(bottom)}", "it") == Fraction(top, bottom)
+    assert reading.rational(f"{'3' * 260_000}/{'1' * 260_000}", "it") == 3
 
 
 @pytest.mark.parametrize(
