@@ -86,6 +86,12 @@ def test_the_finest_gap_closes_around_agents_who_must_be_together():
     assert_matches_enumeration(game, 1e-9)
 
 
+def test_a_giant_beyond_the_precision_of_tangents_stays_pooled():
+    for seed in range(8):
+        samples = [10**13, *np.random.default_rng(seed).integers(500, 15_000, 5).tolist()]
+        assert_matches_enumeration(consortium(samples, 0.35, payoff="common"), 1e-6)
+
+
 def test_the_largest_coalitions_are_not_always_best():
     game = consortium([500, 500, 500, 15000], [0.35, 0.35, 0.35, 0.3])
     assert sorted(map(len, solve(game, objective="satisfaction").partition)) == [2, 2]

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import Floats, Ints, slack
+from cpfl_opt.numerics.arrays import Bools, Floats, Ints, slack
 from cpfl_opt.optimum.profiles.goal import Goal
 from cpfl_opt.optimum.profiles.model import Model
-from cpfl_opt.optimum.profiles.pricing import Pricer, rounding
+from cpfl_opt.optimum.profiles.pricing import Pricer, rounding, spread_anchors
 from cpfl_opt.optimum.profiles.region import Groups
 from cpfl_opt.optimum.profiles.relaxation import Relaxation, Relaxed
 from cpfl_opt.optimum.profiles.tree import Evidence, Node
@@ -85,10 +85,16 @@ class Bounding:
             mean = relaxed.pooled_samples[size] / relaxed.pooled[size]
             lightest, heaviest = (ends[size] for ends in relaxed.extremes)
             room = mean - (size - 1) * lightest
-            if not model.linear and model.rate * (heaviest - room) > _GIANT * (1 + model.rate * mean):
+            outweighs = not model.linear and model.rate * (heaviest - room) > _GIANT * (1 + model.rate * mean)
+            if outweighs and self._precise(size, np.array([size * lightest])).all():
                 self.relaxation.leave_out(size, room)
                 found = True
         return found
+
+    def _precise(self, size: int, anchors: Floats) -> Bools:
+        """Which tangents are flat enough that their rounding, out at the giants, leaves room for the gap."""
+        errors = rounding(self._model, np.full(len(anchors), size), anchors, np.zeros(1))
+        return _MARGIN * errors * self._model.agents / size < self._goal.tolerance / 4
 
     def _tangent_ceilings(self, pricer: Pricer, relaxed: Relaxed, sizes: Ints, goals: Floats) -> Floats:
         model, pooled = self._model, self.relaxation.pooled_sizes
@@ -138,9 +144,11 @@ class Bounding:
         if ceilings[size] <= goals[size]:
             return 0
         used = relaxed.coalitions[relaxed.coalitions.sum(axis=1) == size] @ self._model.samples
+        extra = spread_anchors(self._model, size, used)
+        extra = extra[self._precise(size, extra)]
         for easing in _EASINGS:
             threshold = float(goals[size] + easing * allowance * size)
-            searched = pricer.search(size, self._anchors[size], used, threshold, self._rounds)
+            searched = pricer.search(size, self._anchors[size], extra, threshold, self._rounds)
             if len(searched.coalitions) or searched.ceiling < np.inf:
                 break
         if searched.ceiling < ceilings[size]:

@@ -88,11 +88,11 @@ class Pricer:
                 break
         return best, anchors
 
-    def search(self, size: int, anchor: float, used: Floats, threshold: float, seed: int) -> Searched:
-        """Look for coalitions with a surplus over the threshold. Those in use have `used` samples."""
+    def search(self, size: int, anchor: float, extra: Floats, threshold: float, seed: int) -> Searched:
+        """Look for coalitions with a surplus over the threshold. It adds tangents at `extra`."""
         model = self.model
         ends = np.where(_OFFSETS < 0, model.ranges[0][size], model.ranges[1][size])
-        around, extra = anchor + np.abs(_OFFSETS) * (ends - anchor), _spread_anchors(model, size, used)
+        around = anchor + np.abs(_OFFSETS) * (ends - anchor)
         agents = np.flatnonzero(self.groups.eligible(model.caps, np.array([size]))[0])
         agents = self._hopeful(agents, size, np.append(around, extra), threshold)
         for effort, (dives, steps) in enumerate(_EFFORTS):
@@ -154,7 +154,7 @@ def rounding(model: Model, sizes: Ints, anchors: Floats, prices: Floats) -> Floa
     return errors
 
 
-def _spread_anchors(model: Model, size: int, used: Floats) -> Floats:
+def spread_anchors(model: Model, size: int, used: Floats) -> Floats:
     """Prices are tight at the coalitions in use, so tangents must touch there; others span the range."""
     if model.linear or not model.rate:
         return np.zeros(0)
