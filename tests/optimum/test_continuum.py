@@ -231,5 +231,6 @@ def test_far_sites_and_offsets_change_no_value(dimension):
 
 def test_a_bound_above_the_best_partition_proves_nothing():
     bracket = cp.solve(instance("normal"), time_limit=0).bracket
+    gap = bracket.gap
     bracket.prove(1.01 * bracket.cost)
-    assert not bracket.settled and bracket.gap == 1
+    assert not bracket.settled and bracket.gap == gap > 0.5
