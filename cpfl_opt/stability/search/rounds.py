@@ -101,6 +101,8 @@ class Rounds:
     def _deepen(self, most_work: float = np.inf) -> bool:
         """Approach from the bound, with more work each round. False if the work ran out first."""
         finding, end = self.finding, self.walk.work_done + most_work
+        if finding.problem.direction < 0 and len(self.walk.arena.threats):
+            return self.search(most_work=most_work)  # threats prune here, and prices hardly do
         cutoff, last_work = self._proven, 1
         stride = min(self._budget(), self._horizon, float(np.median(self._costs)) or self._widest) / 32
         stride = max(stride, cutoff / 2)
