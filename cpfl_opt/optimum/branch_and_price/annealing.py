@@ -40,7 +40,7 @@ class Annealing(Master):
         self._count = len(partition.worths)
         self._scales = self.widths + self.unit / 4
         self._span = float(self._scales.sum()) / self._count
-        self._temperature = _HOTTEST * self._span
+        self._temperature, self._missed = _HOTTEST * self._span, self._span / 4
         self._speeds = np.zeros(len(self._duals))
 
     def rounds(self, aim: Aim, attempts: Attempts, limit: Limit) -> Iterator[Bound | None]:
@@ -56,7 +56,8 @@ class Annealing(Master):
             self.excess = self._temperature * self._count
             spare = (aim.enough - self.branch.total(self.prices)) / 4 / self._count
             missed, tolerance = 0.0, spare if spare > 0 else self._negligible(aim)
-            tolerance = max(tolerance, self._temperature * share.reached)
+            if share.reached:  # prices that have not come to rest miss about as much again
+                tolerance = max(tolerance, self._temperature, self._missed)
             for proof in attempts.proofs(self, tolerance, limit):
                 yield proof.bound
                 missed = -self.add(proof.found, 0.0)
@@ -68,7 +69,7 @@ class Annealing(Master):
     def _cool(self, coldest: float, aim: Aim, limit: Limit) -> None:
         for _ in range(_MOST_ROUNDS):
             temperature = self._temperature
-            missed = -self.add(self.promising(limit), self._window)
+            self._missed = missed = -self.add(self.promising(limit), self._window)
             self._settle(temperature, limit)
             total = self.branch.total(self.prices)
             is_negligible = temperature < self._negligible(aim)
