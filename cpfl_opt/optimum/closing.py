@@ -62,8 +62,9 @@ class Closing:
             # Coalitions that tie with the horizon make covers too; they are merely not all listed.
             covers = self._covers(listing, min(self._budget(), max(listing.horizon, self._noise)))
             if (cheapest := covers.cheapest()) is not None:
-                self._offer(covers, cheapest[0])
-                self._tighten(min(cheapest[1], listing.horizon))
+                cover, least = cheapest
+                self._offer(covers, cover)
+                self._tighten(least if least <= listing.horizon else listing.horizon)
             elif listing.horizon < self._budget():
                 self._tighten(listing.horizon)
             if self._budget() <= listing.horizon:
