@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 from cpfl_opt import __version__
 from cpfl_opt.cli import commands, console
 from cpfl_opt.errors import InputError, unknown
+from cpfl_opt.files.writing import write_text
 from cpfl_opt.limits import interrupt_once
 
 _EXIT_CODES = "exit codes: 0 answered, 1 proven no, 2 bad input or usage, 3 undecided at a limit or Ctrl-C"
@@ -93,7 +94,7 @@ def _dispatch(words: list[str]) -> int:
     if not words:
         raise InputError(f"give a command: {', '.join(names)} (see cpfl-opt --help)")
     if words[0] in ("-h", "--help", "--version"):
-        print(f"cpfl-opt {__version__}" if words[0] == "--version" else _overview())
+        write_text("-", f"cpfl-opt {__version__}\n" if words[0] == "--version" else _overview())
         return console.ANSWERED
     if words[0] not in names:
         raise unknown("command", words[0], names)
@@ -103,7 +104,7 @@ def _dispatch(words: list[str]) -> int:
     )
     command.configure(parser)
     if {"-h", "--help"} & set(words):
-        parser.print_help()
+        write_text("-", parser.format_help())
         return console.ANSWERED
     arguments, extra = parser.parse_known_intermixed_args(words[1:])
     if strange := [word for word in extra if word.startswith("--")]:
@@ -130,4 +131,4 @@ def _overview() -> str:
         "cpfl-opt COMMAND --help lists a command's options.",
         _EXIT_CODES,
     ]
-    return "\n".join(lines)
+    return "\n".join(lines) + "\n"

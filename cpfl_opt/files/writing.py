@@ -1,5 +1,7 @@
 """Writing files whole or not at all."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
@@ -8,10 +10,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from cpfl_opt.errors import InputError
-from cpfl_opt.files.sources import Location
+
+if TYPE_CHECKING:  # --help prints through here, and should not wait for NumPy
+    from cpfl_opt.files.sources import Location
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
@@ -131,7 +135,7 @@ def _target(path: Location) -> Path:
     return target
 
 
-def _workshop(target: Path) -> "tempfile.TemporaryDirectory[str]":
+def _workshop(target: Path) -> tempfile.TemporaryDirectory[str]:
     """A folder beside the target, since only a rename within one file system is atomic."""
     return tempfile.TemporaryDirectory(prefix=".cpfl-opt-", dir=target.parent)
 

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 import pytest
@@ -74,6 +74,7 @@ def test_one_failed_destination_costs_no_other_and_is_rescued(capsys):
     (spare,) = Path.cwd().glob("cpfl-opt-*/full")
     assert capsys.readouterr().err.endswith(f"No space left on device; it is in {spare} instead\n")
     assert cp.read_partition(cp.load(GAME), spare) == [["1", "2"], ["3", "4"]]
+    assert spare.parent.stat().st_mode & 0o077 == 0, "other users could read it"
     assert cp.verify("proof.json").valid
 
 
@@ -91,11 +92,19 @@ def test_a_full_standard_output_costs_no_file(also_errors):
     )
 
 
+@pytest.mark.parametrize("words", [["--version"], ["--help"], ["solve", "--help"], ["schema", "verify"]])
+def test_a_short_text_that_does_not_fit_is_an_error(words, capsys):
+    with suppress(OSError), open("/dev/full", "w") as full, redirect_stdout(full):  # closing it fails too
+        code = main(words)
+    assert code == 2 and "standard output: cannot be written" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("words", "code"),
     [
         ([*UNSTABLE, "--certificate", "-"], 1),
         (["generate", "line", "--count", "1000000000", "-o", "/dev/stdout"], 0),
+        (["schema", "oracle"], 0),
     ],
 )
 def test_a_closed_pipe_changes_no_verdict_and_ends_a_stream(words, code):

@@ -81,6 +81,11 @@ def test_standard_output_as_a_destination_is_appended_to(tmp_path):
     assert certificate["result"] == result
 
 
+def test_the_overview_does_not_wait_for_numpy():
+    done = run("--help", capture_output=True, text=True, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    assert "argparse" in done.stderr and "numpy" not in done.stderr
+
+
 def test_a_small_game_loads_no_heavy_library():
     environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1", "CPFL_OPT_COMPILE": ""}
     lines = run("solve", EXAMPLE, capture_output=True, text=True, env=environment).stderr.splitlines()

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from cpfl_opt.cli import console
+from cpfl_opt.files.writing import write_text
 from cpfl_opt.schemas import NAMES, schema
 
 
@@ -12,5 +13,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    print(json.dumps(schema(arguments.name), indent=2))
+    write_text("-", json.dumps(schema(arguments.name), indent=2) + "\n")
     return console.ANSWERED
