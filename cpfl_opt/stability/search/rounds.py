@@ -47,10 +47,13 @@ class Rounds:
 
     def finish(self) -> None:
         """Settle the finding, or raise its bound to the floor."""
+        arena, rounds = self.walk.arena, self
+        if self.finding.problem.direction < 0 and len(arena.threats):
+            self.search()  # threats prune here, and prices hardly do
+            return self.list_ties()
         if self._deepen(_PLAIN_WORK):
             return self.list_ties()
         self._polish()
-        arena, rounds = self.walk.arena, self
         if len(arena.rules.demands.agents) and not len(arena.threats):  # threats prune better without cliques
             nearly = self._proven > _NEARLY_DONE * min(self._budget(), self._horizon)
             if (nearly or arena.game.size <= _FEW_AGENTS) and self._deepen(30 * _PLAIN_WORK):
@@ -101,8 +104,6 @@ class Rounds:
     def _deepen(self, most_work: float = np.inf) -> bool:
         """Approach from the bound, with more work each round. False if the work ran out first."""
         finding, end = self.finding, self.walk.work_done + most_work
-        if finding.problem.direction < 0 and len(self.walk.arena.threats):
-            return self.search(most_work=most_work)  # threats prune here, and prices hardly do
         cutoff, last_work = self._proven, 1
         stride = min(self._budget(), self._horizon, float(np.median(self._costs)) or self._widest) / 32
         stride = max(stride, cutoff / 2)
