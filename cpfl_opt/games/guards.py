@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from inspect import getattr_static
 from typing import Any
 
 from cpfl_opt.errors import InputError, quoted
@@ -10,22 +11,25 @@ from cpfl_opt.games.samples import is_list
 from cpfl_opt.numerics.decimals import rational
 from cpfl_opt.numerics.reals import Exact, LogNumber
 
-Method = Callable[[Any, Members], Any]
+Reader = Callable[[Any, Members], Any]
 
 
 def guard_methods(game_class: type) -> None:
     """Wrap those that the class gets from outside the package, by itself or from a mixin."""
     for name, read in {"utilities": _payoffs, "worth": _value, "obstacle": _cause}.items():
         method = getattr(game_class, name)
-        ours = getattr(method, "__module__", "").partition(".")[0] == "cpfl_opt"
+        ours = str(getattr(method, "__module__", "")).partition(".")[0] == "cpfl_opt"
         if not ours and not hasattr(method, "guarded"):
-            setattr(game_class, name, _guarded(name, method, read))
+            setattr(game_class, name, _guarded(game_class, name, read))
 
 
-def _guarded(name: str, method: Method, read: Method) -> Method:
-    @wraps(method)
-    def guarded(game: Any, members: Members) -> Any:
-        answer = method(game, members)
+def _guarded(game_class: type, name: str, read: Reader) -> Callable[..., Any]:
+    stated = getattr_static(game_class, name)  # a static or class method binds in its own way
+
+    @wraps(getattr(game_class, name))
+    def guarded(game: Any, members: Members, *more: Any, **options: Any) -> Any:
+        method = stated.__get__(game, type(game)) if hasattr(stated, "__get__") else stated
+        answer = method(members, *more, **options)
         try:
             return read(answer, members)
         except InputError as error:
