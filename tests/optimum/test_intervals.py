@@ -11,7 +11,6 @@ import cpfl_opt as cp
 from cpfl_opt.errors import Stopped
 from cpfl_opt.games.hedonic import line_sums
 from cpfl_opt.games.hedonic.line import Line
-from cpfl_opt.limits import Limit
 from cpfl_opt.optimum.intervals import rounded, search
 from tests.brute_force import Reference
 from tests.random_games import build, draw
@@ -169,12 +168,6 @@ def test_the_order_is_stable_and_exact():
         line = Line(game.exact_means, game.exact_samples)
         assert np.array_equal(line.order, np.argsort(means, kind="stable"))
         assert np.array_equal(line.sorted_floats(), np.sort(means))
-
-
-def test_plain_cuts():
-    points, weights = np.array([0.0, 1, 10, 11, 30]), np.array([1.0, 1, 2, 1, 1])
-    assert search.best_cuts(points, weights, Limit(), penalty=5).tolist() == [0, 2, 4, 5]
-    assert search.best_cuts(points, weights, Limit(), count=2).tolist() == [0, 4, 5]
 
 
 def claiming(game, partition, step, **options):

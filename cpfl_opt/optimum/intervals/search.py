@@ -10,8 +10,7 @@ import numpy as np
 
 from cpfl_opt.games.hedonic.line import Line
 from cpfl_opt.limits import Limit
-from cpfl_opt.numerics.arrays import Floats, Ints
-from cpfl_opt.numerics.decimals import Decimals
+from cpfl_opt.numerics.arrays import Ints
 from cpfl_opt.optimum.intervals import exact, rounded
 
 FEW_POINTS = 3000
@@ -39,20 +38,6 @@ class Split:
         """A bound on the scatter of any partition into so many."""
         assert self.penalty is not None
         return self.scatter + self.penalty * (self.count - count) - self.miss
-
-
-def best_cuts(
-    points: Floats, weights: Floats, limit: Limit, *, penalty: float = 0, count: int | None = None
-) -> Ints:
-    """The cuts 0, ..., K of ascending points with the least weighted scatter, up to rounding.
-
-    Either each interval pays the penalty, or there are exactly `count`.
-    """
-    line = Line(Decimals(np.array(points, np.float64)[:, None]), Decimals(np.array(weights, np.float64)))
-    if count is None:
-        return cheapest(line, Fraction(penalty), limit).cuts
-    *_, last = with_count(line, count, limit)
-    return last.cuts
 
 
 def cheapest(line: Line, penalty: Fraction, limit: Limit, exactly: bool = False) -> Split:
