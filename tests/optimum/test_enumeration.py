@@ -4,9 +4,9 @@ import random
 import pytest
 
 import cpfl_opt as cp
-from cpfl_opt.optimum import closing, enumeration
 from tests.brute_force import Reference
 from tests.random_games import build, cases, draw
+from tests.routes import force
 
 
 def assert_certified(solution):
@@ -52,10 +52,6 @@ def test_recorded_optima(case):
 @pytest.mark.parametrize("route", ["direct", "priced", "repriced", "compiled"])
 def test_agrees_with_brute_force(kind, route, monkeypatch):
     monkeypatch.setenv("CPFL_OPT_COMPILE", "always" if route == "compiled" else "never")
-    if route != "direct":
-        monkeypatch.setattr(enumeration, "_FEW_AGENTS", 0)
-    if route == "repriced":
-        monkeypatch.setattr(closing, "_LIST_SIZES", [2, 4, 16, 64, 1024])
-        monkeypatch.setattr(closing, "_FEW_NEAR_TIES", 0)
+    force(monkeypatch, "enumeration", "priced" if route == "compiled" else route)
     for seed in range(60):
         assert_matches_brute_force(draw(kind, f"{route} {seed}", 1 + seed % 7), seed)

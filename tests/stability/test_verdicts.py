@@ -11,12 +11,12 @@ from cpfl_opt.checker import stability as checker
 from cpfl_opt.checker.certificate import read_game
 from cpfl_opt.checker.stability.state import State
 from cpfl_opt.checker.work import Work
-from cpfl_opt.stability import blocking, regrouping, standing
 from cpfl_opt.stability.concepts import CONCEPTS
 from cpfl_opt.stability.verdicts import Judge
 from tests import brute_force_stability as brute
 from tests.brute_force import Reference, subsets
 from tests.random_games import build, cases, draw
+from tests.routes import force
 
 CASES = [case for case in cases() if "stable" in case]
 
@@ -62,15 +62,6 @@ def telling_partitions(reference, judge, rng):
     return dict.fromkeys(chosen)
 
 
-def use_methods_for_large_games(monkeypatch):
-    monkeypatch.setattr(standing, "MOST_PLAIN", 0)
-    monkeypatch.setattr(blocking, "_FEWEST_TO_PROBE", 6)
-    monkeypatch.setattr(regrouping, "_FEWEST_TO_OPTIMISE", 5)
-    monkeypatch.setattr(regrouping, "_FIRST_TRIES", 8)
-    monkeypatch.setattr(checker.blocking, "MOST_TRIED_PLAINLY", 0)
-    monkeypatch.setattr(checker.regrouping, "_FEW_UNIONS", 8)
-
-
 def agree_with_brute_force(kind, seed):
     instance = draw(kind, seed, 3 + seed % 4)
     reference, game = Reference(instance), build(instance)
@@ -94,6 +85,6 @@ def test_small_games(kind, seed):
 @pytest.mark.parametrize("kind", ["hedonic", "silo", "table"])
 @pytest.mark.parametrize("seed", range(12, 36))
 def test_methods_for_large_games(kind, seed, monkeypatch):
-    use_methods_for_large_games(monkeypatch)
+    force(monkeypatch, "check", "large")
     monkeypatch.setenv("CPFL_OPT_COMPILE", "never")
     agree_with_brute_force(kind, seed)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cpfl_opt.games.capabilities import Pooled
+from cpfl_opt.games.gain import Gain
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
 
@@ -27,7 +28,7 @@ class Payoffs:
 
     def __init__(self, game: Pooled) -> None:
         self._game = game
-        self._theta, self._lambda = float(game.theta), float(game.lambda_)
+        self.gains = Gain.of(game)
         self._alpha = float((game.cost(2) - 2 * game.cost(1)) / 2)
         self._beta = float((4 * game.cost(1) - game.cost(2)) / 2)
         self.samples = game.exact_samples.floats
@@ -49,10 +50,6 @@ class Payoffs:
         )
         self.ranks: Ints = np.argsort(by_samples)
         """In the exact order of the samples."""
-
-    def gains(self, samples: Floats) -> Floats:
-        grown = self._lambda * samples
-        return self._theta * (1 + grown if self._game.satisfaction == "linear" else np.log1p(grown))
 
     def least_bills(self, sizes: Floats, parts: Floats) -> Floats:
         return (self._alpha * sizes + self._beta) * sizes * parts * (1 - self.error)

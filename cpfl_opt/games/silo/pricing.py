@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cpfl_opt.games.capabilities import Pooled
+from cpfl_opt.games.gain import Gain
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.pricing import (
     Coalitions,
@@ -18,7 +19,7 @@ from cpfl_opt.games.pricing import (
     sizes_of,
     stacked,
 )
-from cpfl_opt.games.silo.pricing_size import Gain, SizeSearch, Terms
+from cpfl_opt.games.silo.pricing_size import SizeSearch, Terms
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
 
@@ -43,7 +44,7 @@ class SiloPricer(Pricer):
     @classmethod
     def of(cls, game: Pooled, forms: Callable[[Members], bool]) -> "SiloPricer":
         samples, caps = game.exact_samples.floats, game.size_caps()
-        gain = Gain(float(game.theta), float(game.lambda_), game.satisfaction == "linear")
+        gain = Gain.of(game)
         budgets, terms = np.array([np.inf if b is None else float(b) for b in game.budgets]), []
         for size in range(1, len(samples) + 1):
             if caps is None:

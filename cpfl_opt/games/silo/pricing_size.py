@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cpfl_opt.games.gain import Gain
 from cpfl_opt.games.pricing import Coalitions, Prices, Rules, compressed, sizes_of
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.arrays import UNDERFLOW, Bools, Floats, Ints, slack
@@ -32,19 +33,6 @@ class Terms:
     charge: float
     stakes: Floats
     needs: Floats
-
-
-@dataclass(frozen=True)
-class Gain:
-    theta: float
-    rate: float
-    linear: bool
-
-    def __call__(self, samples: Floats) -> Floats:
-        return self.theta * (1 + self.rate * samples if self.linear else np.log1p(self.rate * samples))
-
-    def slope(self, samples: Floats) -> Floats:
-        return self.theta * self.rate / (1 + self.rate * samples * (not self.linear))
 
 
 class Nodes(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from cpfl_opt.errors import InputError
 from cpfl_opt.games.capabilities import Pooled
+from cpfl_opt.games.gain import Gain
 from cpfl_opt.games.grid import Grid, members_of, membership
 from cpfl_opt.games.names import Members
 from cpfl_opt.games.silo.shapley import potentials
@@ -20,7 +21,7 @@ class SiloScreen:
     """Float bounds for many coalitions at once. Whatever they leave open, the exact game settles."""
 
     def __init__(self, game: Pooled) -> None:
-        self._game = game
+        self._game, self.gains = game, Gain.of(game)
         self._samples = game.exact_samples.floats
         self._agents = len(self._samples)
         self._budgets = np.array([np.inf if budget is None else float(budget) for budget in game.budgets])
@@ -28,12 +29,6 @@ class SiloScreen:
         self._error = slack(4 * self._agents + 32)
         self._by_potential = game.sharing == "shapley" and game.satisfaction == "log"
         self._knows_bills = not self._by_potential or self._agents <= MOST_SHAPLEY_AGENTS
-
-    def gains(self, samples: Floats) -> Floats:
-        grown = float(self._game.lambda_) * samples
-        return float(self._game.theta) * (
-            1 + grown if self._game.satisfaction == "linear" else np.log1p(grown)
-        )
 
     def maybe_over_budget(self, members: Members) -> list[int]:
         if not self._knows_bills:

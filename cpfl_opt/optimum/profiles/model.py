@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cpfl_opt.games.capabilities import Pooled
+from cpfl_opt.games.gain import Gain
 from cpfl_opt.numerics.arrays import Floats, Ints
 
 
@@ -63,8 +64,9 @@ class Model:
         """No coalition is worth less than minus this for each member."""
         return float((self.charges[1:] / np.arange(1, len(self.charges))).max()) * 1.001
 
-    def shape(self, samples: Floats) -> Floats:
-        return 1 + self.rate * samples if self.linear else np.log1p(self.rate * samples)
+    @cached_property
+    def shape(self) -> Gain:
+        return Gain(1.0, self.rate, self.linear)
 
     def worths(self, sizes: Ints | int, samples: Floats) -> Floats:
         return self.weights[sizes] * self.shape(samples) - self.charges[sizes]
@@ -78,7 +80,7 @@ class Model:
 
     def tangents(self, sizes: Ints | int, anchors: Floats) -> tuple[Floats, Floats]:
         """The intercepts and slopes of lines that touch the worth at so many samples, and lie above it."""
-        slopes = self.weights[sizes] * self.rate / (1 + self.rate * anchors * (not self.linear))
+        slopes = self.weights[sizes] * self.shape.slope(anchors)
         return self.worths(sizes, anchors) - slopes * anchors, slopes
 
     def anchors(self, sizes: Ints, slopes: Floats) -> Floats:
