@@ -136,3 +136,10 @@ def test_closed_standard_streams_are_no_fault():
     words = [*COMMAND, "solve", GAME, "-o", "result.json"]
     assert subprocess.run(words, preexec_fn=lambda: os.closerange(0, 3)).returncode == 0
     assert json.loads(Path("result.json").read_text())["status"] == "optimal"
+
+
+def test_the_checker_alone_keeps_its_verdict_when_it_cannot_print():
+    assert main(["solve", GAME, "--certificate", "proof.json"]) == 0
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([sys.executable, "-m", "cpfl_opt.checker", "proof.json"], stdout=full)
+    assert done.returncode == 0
