@@ -12,12 +12,24 @@ class Stopped(Exception):
     """A limit ended a search. Public functions turn this into an undecided result."""
 
 
+def spelt(given: object) -> str:
+    """What a user gave as a name or a word."""
+    try:
+        return str(given)
+    except (ValueError, RecursionError):  # Python spells out neither a huge integer nor a deep list
+        raise InputError(f"expected a name, not {_enormous(given)}") from None
+
+
 def quoted(text: object) -> str:
     """Users' text as a message may show it: short, and with control characters escaped."""
     try:
-        return repr(shortened(str(text), 60))
-    except (ValueError, RecursionError):  # Python spells out neither a huge integer nor a deep list
-        return f"an enormous {type(text).__name__}"
+        return repr(shortened(spelt(text), 60))
+    except InputError:
+        return _enormous(text)
+
+
+def _enormous(given: object) -> str:
+    return f"an enormous {type(given).__name__}"
 
 
 def shortened(text: str, most: int) -> str:
@@ -45,7 +57,7 @@ def unknown(what: str, given: object, known: Iterable[str]) -> InputError:
 def choice(what: str, given: object, known: Iterable[str]) -> str:
     """The known word that `given` spells, in any letter case."""
     options = list(known)
-    word = str(given).strip().casefold().replace("_", "-")
+    word = spelt(given).strip().casefold().replace("_", "-")
     if word not in options:
         raise unknown(what, given, options)
     return word

@@ -7,7 +7,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, overload
 
-from cpfl_opt.errors import InputError, quoted, unknown
+from cpfl_opt.errors import InputError, quoted, spelt, unknown
 
 MOST_AGENTS = 20_000_000
 
@@ -64,7 +64,7 @@ class Names(Sequence[str]):
     def position(self, name: object) -> int:
         """Where an agent stands. A whole number is a name too: 1 is the agent named "1"."""
         try:
-            return self._positions[str(name)]
+            return self._positions[spelt(name)]
         except KeyError:
             if (at := self._composed_positions.get(composed(str(name)))) is None:
                 raise unknown("agent", name, self) from None

@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from cpfl_opt.errors import InputError, quoted
+from cpfl_opt.errors import InputError, quoted, spelt
 from cpfl_opt.games.names import Members, Names
 from cpfl_opt.numerics.arrays import Ints
 
@@ -91,7 +91,7 @@ class Partition(Sequence[list[str]]):
         if isinstance(given, Mapping):
             groups: dict[str, list[Any]] = {}
             for name, label in given.items():
-                groups.setdefault(str(label), []).append(name)
+                groups.setdefault(spelt(label), []).append(name)
             given = groups.values()
         if not isinstance(given, Iterable):
             raise InputError(f"a partition is lists of names or a label for each agent, not {quoted(given)}")

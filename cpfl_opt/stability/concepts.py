@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cpfl_opt.errors import InputError, choice, quoted
+from cpfl_opt.errors import InputError, choice, quoted, spelt
 
 MEANINGS = {
     "rational": "nobody gains by being alone",
@@ -36,7 +36,7 @@ def read_concepts(given: Any) -> tuple[str, ...]:
     if not isinstance(given, Iterable):
         raise InputError(f"concepts are names such as 'core,individual', not {quoted(given)}")
     entries = [given] if isinstance(given, str) else given
-    words = [word for entry in entries for word in str(entry).split(",") if word.strip()]
+    words = [word for entry in entries for word in spelt(entry).split(",") if word.strip()]
     if not words:
         raise InputError(f"no concept is named; choose from {', '.join(CONCEPTS)}")
     return tuple(dict.fromkeys(choice("concept", word, CONCEPTS) for word in words))

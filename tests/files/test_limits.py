@@ -159,3 +159,22 @@ def test_the_manual_states_the_constants():
     assert stated == {
         (path, name): getattr(import_module(path.replace("/", ".")), name) for path, name in stated
     }
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda game, given: cp.check(game, [[given]]),
+        lambda game, given: game.partition({"1": given, "2": 1}),
+        lambda game, given: cp.check(game, "1,2", [given]),
+        lambda game, given: cp.solve(game, method=given),
+        lambda game, given: cp.load({"game": given}),
+    ],
+)
+def test_what_python_cannot_spell_is_no_name(use):
+    deep = []
+    for _ in range(100_000):
+        deep = [deep]
+    for given in (deep, 10**5000):
+        with pytest.raises(cp.InputError, match="enormous"):
+            use(cp.Hedonic([1, 2], sampling_variance=1), given)

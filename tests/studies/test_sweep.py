@@ -117,6 +117,13 @@ def test_an_edited_algorithm_is_another_plan(algorithm, edited, tmp_path, monkey
         sweep(plan, "out")
 
 
+def test_a_log_that_grows_is_the_same_plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for text in ("begun", "begun and continued"):
+        Path("run.log").write_text(text)
+        assert not sweep({"family": "line", "algorithms": "exec:tee run.log"}, "out", time_limit=0).complete
+
+
 def test_a_stopped_sweep_leaves_no_program_behind(tmp_path):
     card, limit = tmp_path / "pid", Limit()
     plan = {"family": "line", "algorithms": f"exec:sh -c 'echo $$ >{card}; exec sleep 100'"}

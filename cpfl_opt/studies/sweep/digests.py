@@ -7,11 +7,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from modulefinder import ModuleFinder
 
+_SCRIPTS = (".py", ".sh", ".r", ".jl", ".m", ".js", ".rb", ".pl", ".java", ".jar")
+
 
 def files_of_command(words: list[str]) -> list[str]:
-    """Those that it names or, if there are none, the program that the search path gives."""
+    """The programs that it names, or else the one on the search path. Any other file may be its own log."""
     named = [part for word in words for part in (word, word.partition("=")[2]) if os.path.isfile(part)]
-    return named or list(filter(None, [shutil.which(words[0])]))
+    programs = [file for file in named if file.lower().endswith(_SCRIPTS) or os.access(file, os.X_OK)]
+    return programs or list(filter(None, [shutil.which(words[0])]))
 
 
 def digests_of(files: Iterable[str]) -> dict[str, str]:
