@@ -51,3 +51,10 @@ class Pooled(Protocol):
 
     def size_caps(self) -> list[int] | None:
         """The largest coalition that each agent can afford, where budgets mean no more than that."""
+
+
+def least_pair_loss(game: Located) -> Fraction:
+    """V min n - S. From 0 up, no two agents gain by pooling, and staying alone is perfect."""
+    samples = game.exact_samples
+    fewest = min(samples) if samples.typed else samples[int(samples.floats.argmin())]
+    return game.prior_variance * fewest - game.sampling_variance

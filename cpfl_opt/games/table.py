@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -200,7 +200,15 @@ class Table(Game):
         if len(given) != len(members):
             raise InputError(f"there are {len(given)} payoffs for {len(members)} members")
         payoffs = dict(zip(map(self.names.position, coalition), given, strict=True))
-        return tuple(rational(payoffs[at], "a payoff") for at in members)
+        return tuple(_payoff(payoffs[at]) for at in members)
+
+
+def _payoff(given: Any) -> Fraction:
+    return (_remembered if type(given) in (int, float, str) else rational)(given, "a payoff")
+
+
+_remembered = lru_cache(maxsize=4096, typed=True)(rational)
+"""A table's payoffs repeat."""
 
 
 def _key(coalition: Any) -> Any:

@@ -18,6 +18,7 @@ LARGEST = 1e300
 SMALLEST_EXPONENT = -324
 MOST_DIGITS = 400
 
+_MANY_TENS = 10**64
 _MOST_BY_TEXT = 300_000
 """Reading so many floats through their text takes about as long as loading a kernel."""
 
@@ -56,9 +57,12 @@ def non_negative(number: object, place: str, largest: float = LARGEST) -> Fracti
 
 def plain(number: Fraction) -> int | float | str:
     """A JSON value that reads back as exactly this number."""
-    if number.denominator == 1 and abs(number) < 2**53:
-        return int(number)
-    return float(number) if shortest(float(number)) == number else fraction_text(number)
+    top, bottom = number.as_integer_ratio()
+    if bottom == 1 and abs(top) < 2**53:
+        return top
+    if bottom < 2**64 and _MANY_TENS % bottom:  # no decimal ends
+        return fraction_text(number)
+    return top / bottom if shortest(top / bottom) == number else fraction_text(number)
 
 
 class Decimals:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cpfl_opt.errors import Stopped
-from cpfl_opt.games.capabilities import Located, Pooled
+from cpfl_opt.games.capabilities import Located, Pooled, least_pair_loss
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.grid import mask_of, members_of
 from cpfl_opt.games.hedonic.regrouping import MOST_COALITIONS, HedonicScreen
@@ -247,8 +247,8 @@ class Regrouping:
     def _dc(self) -> Iterator[Witness]:
         game = self._game
         if isinstance(game, Located) and len(self._standing.coalitions) == game.size:
-            # A set's loss is its pairs' losses, weighted, and a pair loses at least V min n - S.
-            least = game.prior_variance * min(game.exact_samples) - game.sampling_variance
+            # A set's loss is its pairs' losses, weighted.
+            least = least_pair_loss(game)
             if least > 0 or (least == 0 and self._concept == "dc"):
                 return
         worths = Worths(game, members_of, self._limit.check)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cpfl_opt.games.capabilities import Located, Pooled
+from cpfl_opt.games.capabilities import Located, Pooled, least_pair_loss
 from cpfl_opt.games.game import Game
 from cpfl_opt.games.hedonic.moves import HedonicMoves
 from cpfl_opt.games.names import Members
@@ -88,11 +88,7 @@ class Standing:
     def alone_is_best(self) -> bool:
         """In a hedonic game with S <= V min n, nobody does better anywhere than alone."""
         game = self.game
-        return (
-            isinstance(game, Located)
-            and not game.together_groups
-            and game.sampling_variance <= game.prior_variance * min(game.exact_samples)
-        )
+        return isinstance(game, Located) and not game.together_groups and least_pair_loss(game) >= 0
 
     @cached_property
     def screen(self) -> MoveScreen | None:

@@ -1,6 +1,6 @@
 """The method's entry points. SciPy and the kernels load only once it runs."""
 
-from cpfl_opt.games.capabilities import Located, Pooled
+from cpfl_opt.games.capabilities import Located, Pooled, least_pair_loss
 from cpfl_opt.limits import Limit
 from cpfl_opt.numerics.decimals import plain
 from cpfl_opt.optimum.problem import Finding, Problem, Step
@@ -42,12 +42,11 @@ def _all_alone(problem: Problem) -> Step | None:
     game = problem.game
     if not isinstance(game, Located) or problem.coalitions or problem.ties or game.together_groups:
         return None
-    noise, prior, samples = game.sampling_variance, game.prior_variance, game.exact_samples
-    if any(noise > prior * samples[at] for at in samples.floats.argsort().tolist()):
+    if least_pair_loss(game) < 0:
         return None
     return {
         "rule": "bound",
-        "prices": [plain(-noise)] * game.size,
+        "prices": [plain(-game.sampling_variance)] * game.size,
         "list": {"method": "boxes"},
     }
 
