@@ -25,7 +25,7 @@ class Process:
         self._questions: SimpleQueue[bytes | None] = SimpleQueue()
         self._answers: SimpleQueue[bytes] = SimpleQueue()
         self._complaints = b""
-        self.input_closed = self._ended = False
+        self.input_closed = self._asked = self._ended = False
         self._listener = threading.Thread(target=self._listen, args=(child.stderr,), daemon=True)
         self._listener.start()
         threading.Thread(target=self._write, args=(child.stdin,), daemon=True).start()
@@ -37,7 +37,9 @@ class Process:
         return not self.input_closed and self._answers.empty()
 
     def send(self, line: str) -> None:
-        self._complaints = b""
+        if self._asked:  # before the first question, it may already have said why it cannot start
+            self._complaints = b""
+        self._asked = True
         self._questions.put(line.encode() + b"\n")
 
     def close_input(self) -> None:
@@ -59,7 +61,7 @@ class Process:
 
     def last_words(self) -> str:
         """Once it has ended: its last line on standard error, as the end of a sentence."""
-        self._listener.join(0.2)
+        self._listener.join(1)
         lines = self._complaints.decode(errors="replace").strip().splitlines()
         return "".join(f": {line}" for line in lines[-1:])
 

@@ -16,6 +16,7 @@ from cpfl_opt.cli.main import main
 from cpfl_opt.games.density.regions import Regions
 from cpfl_opt.heuristics import merge_split, processes, programs
 from cpfl_opt.heuristics.outcome import Outcome
+from cpfl_opt.heuristics.processes import Process
 
 GAME = cp.Hedonic([0, 2, 3, 6], sampling_variance=3)
 INSTANCES = Path(__file__).parents[2] / "instances"
@@ -254,3 +255,11 @@ def test_only_unnamed_algorithms_get_a_default_limit(monkeypatch):
     monkeypatch.setattr(merge_split, "run", seconds_given)
     assert cp.compare(GAME)["merge-split"].run.details["seconds"] < np.inf
     assert cp.compare(GAME, "merge-split")["merge-split"].run.details["seconds"] == np.inf
+
+
+def test_a_program_that_fails_before_it_is_asked_is_heard():
+    process = Process([sys.executable, "-S", "-c", "raise SystemExit('out of luck')"])
+    assert process.exit_code(60) == 1 and process.last_words() == ": out of luck"
+    process.send("{}")
+    assert process.last_words() == ": out of luck"
+    process.end()
