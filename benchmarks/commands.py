@@ -97,6 +97,10 @@ JOBS = {
     ),
     "run": ("agents", (8, 10**4, 10**5), line, "run settle game.json", lambda _: cp.run("settle", game())),
     "compare": ("agents", (8, 50, 500), line, "compare game.json", lambda _: cp.compare(game())),
+    "compare-core": (
+        *("agents", (8, 50, 500), line, "compare game.json --concept individual,core"),
+        lambda _: cp.compare(game(), concept="individual,core"),
+    ),
     "shares": ("agents", (8, 12, 16), drawn("ndcs"), "shares game.json", lambda _: cp.shares(game())),
     "export": (
         *("agents", (8, 12, 15), PLANE, "export game.json -o model.lp"),
